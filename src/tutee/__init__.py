@@ -1,0 +1,1 @@
+"""A laboratory for cultural learning in evolving neural networks."""

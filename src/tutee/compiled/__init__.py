@@ -1,0 +1,1 @@
+"""What every kernel is built from: the compiler wrapper, vectors and random numbers."""

@@ -1,0 +1,72 @@
+"""Machine code kept between processes.
+
+Numba's own cache serves stale code when a callee in another file changes, ignores compiler flags,
+and fails on a read-only install or a damaged file. Here a file's name covers the sources, the
+libraries, the CPU and the flags, and a file that cannot be read or written is simply a miss.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import pickle
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import platformdirs
+from numba.core import config, serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+
+logger = logging.getLogger("tutee.compiling")
+
+_PACKAGE = Path(__file__).parent.parent
+_FOLDERS_WITH_KERNELS = ("compiled", "model", "tasks")
+_CHECKSUM_BYTES = 32
+
+
+@functools.cache
+def _edition() -> str:
+    """A name for everything that all kernels depend on."""
+    versions = sys.version, numba.__version__, llvmlite.__version__
+    flags = [getattr(config, name) for name in ("BOUNDSCHECK", "OPT")]
+    digest = hashlib.sha256(repr((versions, flags)).encode())
+    for folder in _FOLDERS_WITH_KERNELS:
+        for source in sorted((_PACKAGE / folder).rglob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class KernelCache(NullCache):
+    """The cache of one kernel, in the user's cache folder or in ``TUTEE_CACHE_DIR``."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        root = Path(os.environ.get("TUTEE_CACHE_DIR") or platformdirs.user_cache_dir("tutee"))
+        build = hashlib.sha256(repr((signature, codegen.magic_tuple())).encode())
+        return root / _edition() / f"{self._name}{build.hexdigest()[:16]}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(OSError):
+            stored = self._path(sig, target_context.codegen()).read_bytes()
+            checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            if hashlib.sha256(code).digest() == checksum:
+                return CompileResult._rebuild(target_context, *pickle.loads(code))
+        logger.info("Compiling %s", self._name.rstrip("."))
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        code = serialize.dumps(cres._reduce())
+        path = self._path(sig, cres.codegen)
+        draft = path.with_name(uuid.uuid4().hex)
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(hashlib.sha256(code).digest() + code)
+            draft.replace(path)

@@ -1,0 +1,93 @@
+"""The one place that sets compiler options.
+
+Arithmetic is strict (no ``fastmath``), so unlike CPUs give equal bits. Numba's memory manager is
+off: a kernel allocates nothing and counts no references, so passing arrays to a helper is free.
+Results go into arrays that the caller brings, and small work arrays come from `scratch`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, overload_method
+from numba.np.arrayobj import populate_array
+
+from tutee.compiled.cache import KernelCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+CACHE_LINE = 64
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: F, variant: str = "") -> F:
+    """Compile a function that Python calls, and keep the machine code for later processes.
+
+    `variant` tells apart closures made from one definition.
+    """
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}.{variant}")
+    return cast(F, dispatcher)
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call, into its callers."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A helper that shares its caller's stack frame, and so may return `scratch` arrays."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Add an operation to the language of kernels: `define` gives its signature and its code."""
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+@primitive
+def scratch(_typing: Any, shape: Any, dtype: Any) -> Any:
+    """``scratch(shape, dtype)`` is an uninitialised array on the stack. Never call it in a loop."""
+    array_type = types.Array(dtype.instance_type, len(shape), "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        extents = cgutils.unpack_tuple(builder, args[0])
+        item = context.get_data_type(array_type.dtype)
+        itemsize = context.get_constant(types.intp, context.get_abi_sizeof(item))
+        count, strides = context.get_constant(types.intp, 1), []
+        for extent in reversed(extents):
+            strides.append(builder.mul(count, itemsize))
+            count = builder.mul(count, extent)
+        data = builder.alloca(item, size=count)
+        data.align = CACHE_LINE
+        array = context.make_array(array_type)(context, builder)
+        populate_array(array, data, extents, strides[::-1], itemsize, meminfo=None)
+        return array._getvalue()
+
+    return array_type(types.UniTuple(types.intp, len(shape)), dtype), generate
+
+
+@primitive
+def count_ones(_typing: Any, word: Any) -> Any:
+    """``count_ones(word)`` is the number of bits set."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), generate
+
+
+@primitive
+def lowest_one(_typing: Any, word: Any) -> Any:
+    """``lowest_one(word)`` is the place of the lowest bit set, or 64 if none is."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
+
+
+# Lets a game's rules, which are plain Python, use int.bit_count.
+overload_method(types.Integer, "bit_count")(lambda word: lambda word: count_ones(word))

@@ -1,0 +1,110 @@
+"""Random numbers without state.
+
+A *key* names a stream, and the n-th number of a stream is a hash of the key and n (the SplitMix64
+finaliser). Keys derive from seed, replicate, purpose and generation alone, so nothing that one
+part of the model draws can shift what another part gets.
+"""
+
+import enum
+import hashlib
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.compiled.jit import helper, kernel
+from tutee.compiled.lanes import Integers
+
+_NEVER = 2**60
+
+
+class Purpose(enum.IntEnum):
+    """What a stream is for. The values are part of every trajectory: add at the end."""
+
+    FOUNDERS = 0
+    TASK_SETUP = 1
+    BREEDING = 2
+    TEACHERS = 3
+    TEACHING = 4
+    PEERS = 5
+    PEER_TEACHING = 6
+    LEARNING = 7
+    TASK = 8
+    CHANGE_TIMES = 9
+    CHANGE_CASES = 10
+    MEASURES = 11
+
+
+class Streams:
+    """The streams of one replicate."""
+
+    def __init__(self, seed: int, replicate: int) -> None:
+        digest = hashlib.sha256(f"{seed}/{replicate}".encode()).digest()
+        self._origin = int.from_bytes(digest[:8], "big") >> 2
+
+    def key(self, purpose: Purpose, generation: int) -> int:
+        """The key for one purpose. The 15 integers after it are free for that purpose's use."""
+        return self._origin + (generation << 10) + (purpose << 4)
+
+
+@helper
+def _mix(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@helper
+def fork(key: int, n: int) -> int:
+    """The n-th number of a stream, 63 bits wide, which may serve as a new key."""
+    word = _mix(_mix(np.uint64(key)) + np.uint64(n + 1) * np.uint64(0x9E3779B97F4A7C15))
+    return np.int64(word >> np.uint64(1))  # type: ignore[return-value]
+
+
+@helper
+def uniform(key: int, n: int) -> float:
+    """The n-th number of a stream, in [0, 1)."""
+    return (fork(key, n) >> 10) * 2.0**-53
+
+
+@helper
+def below(key: int, n: int, bound: int) -> int:
+    """The n-th number of a stream, as one of 0 .. bound - 1."""
+    return int(uniform(key, n) * bound)
+
+
+@helper
+def gap(key: int, n: int, chance: float) -> int:
+    """How many trials fail before one succeeds. Rare events then cost nothing in between."""
+    if chance <= 0.0:
+        return _NEVER
+    return int(min(math.log(1.0 - uniform(key, n)) / math.log1p(-chance), _NEVER))
+
+
+@kernel
+def shuffle(key: int, order: Integers) -> None:
+    """Fill `order` with a random arrangement of its own indices."""
+    for item in range(len(order)):
+        place = below(key, item, item + 1)
+        order[item] = order[place]
+        order[place] = item
+
+
+def shuffled(key: int, count: int) -> Integers:
+    """0 .. count - 1 in random order."""
+    order = np.empty(count, np.int64)
+    shuffle(key, order)
+    return order
+
+
+@kernel
+def _fill_uniform(key: int, numbers: NDArray[np.float64]) -> None:
+    for n in range(len(numbers)):
+        numbers[n] = uniform(key, n)
+
+
+def uniforms(key: int, *shape: int) -> NDArray[np.float64]:
+    """The start of a stream, as an array of numbers in [0, 1)."""
+    numbers = np.empty(shape)
+    _fill_uniform(key, numbers.reshape(-1))
+    return numbers

@@ -1,0 +1,5 @@
+"""The errors that tutee raises on purpose."""
+
+
+class InputError(ValueError):
+    """Something that the user gave cannot be used. The message names the cause and the cure."""

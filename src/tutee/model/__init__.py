@@ -1,0 +1,1 @@
+"""Genomes, networks, evolution, culture and diversity, for any task."""

@@ -1,0 +1,96 @@
+"""Who teaches whom, and what a lesson holds (L3.11-3.14, S3.1)."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from tutee.compiled.lanes import Floats, Integers
+from tutee.compiled.streams import shuffled, uniforms
+from tutee.model.activation import Stimuli, respond
+from tutee.model.learning import NOBODY, Lesson, Method, learn
+from tutee.model.network import Networks, verbal_nodes
+from tutee.model.selection import Fitness, ranking
+from tutee.model.settings import CultureSettings, LearningSettings
+
+Choice: TypeAlias = Callable[[Fitness, int, int], Integers]
+"""Picks a number of teachers, given the candidates' fitness and a key."""
+
+CHOICES: dict[str, Choice] = {
+    "fittest": lambda fitness, count, key: ranking(fitness, key)[:count],
+    "random": lambda fitness, count, key: shuffled(key, len(fitness))[:count],
+}
+
+
+class Classes(NamedTuple):
+    """Teachers and their pupils."""
+
+    teachers: Integers
+    """The agents who teach."""
+    teacher_of: Integers
+    """[agent]: a place in `teachers`, or `NOBODY`."""
+
+
+def deal(fitness: Fitness, pupils: range, share: float, choose: Choice, key: int) -> Classes:
+    """Choose teachers and give each an equal share of the pupils.
+
+    Children are born in random order, so runs of neighbours are random shares.
+    """
+    teachers = choose(fitness, max(1, round(share * len(fitness))), key)
+    teacher_of = np.full(len(fitness), NOBODY)
+    turns = np.arange(0, len(pupils) * len(teachers), len(teachers))
+    teacher_of[pupils.start : pupils.stop] = turns // len(pupils)
+    return Classes(teachers, teacher_of)
+
+
+def families(parent_of: Integers) -> Classes:
+    """Each agent that has a parent is that parent's pupil."""
+    teachers, teacher_of = np.unique(np.maximum(parent_of, 0), return_inverse=True)
+    return Classes(teachers, np.where(parent_of < 0, NOBODY, teacher_of))
+
+
+def teach(
+    pupils: Networks,
+    teachers: Networks,
+    stimuli: Stimuli,
+    teacher_of: Integers,
+    culture: CultureSettings,
+    key: int,
+) -> tuple[Networks, int]:
+    """Let pupils imitate their teachers. Returns the taught networks and the steps taken."""
+    signals, speaks = respond(teachers, stimuli, hidden=True), verbal_nodes(teachers)
+    if culture.imitate != "verbal":
+        speaks &= culture.imitate == "both"
+        speaks[:, teachers.anatomy.hidden :] = True
+    if culture.shuffled:
+        signals = _shuffle(signals, np.resize(stimuli.lengths, teachers.agents), key + 2)
+    method = Method(
+        culture.cycles,
+        culture.cycle == "pass",
+        culture.rate,
+        culture.error == "squared",
+        culture.match == "order",
+        culture.noise,
+        culture.noise_size,
+    )
+    return learn(pupils, Lesson(stimuli, signals, speaks), teacher_of, method, key)
+
+
+def _shuffle(signals: Floats, lengths: Integers, key: int) -> Floats:
+    """Give each teacher's signals to other stimuli of its own lesson."""
+    lots = uniforms(key, len(signals), len(lengths))
+    lots[np.arange(len(signals))[:, None] >= lengths] = 1
+    order = lots.argsort(axis=0, kind="stable")[:, None, :]
+    return np.ascontiguousarray(np.take_along_axis(signals[:, :, : len(lengths)], order, axis=0))
+
+
+def practise(
+    agents: Networks, stimuli: Stimuli, answers: Floats, learning: LearningSettings, key: int
+) -> tuple[Networks, int]:
+    """Let agents learn the right answers, [step, output], as if from one flawless teacher."""
+    _, hidden, outputs = agents.anatomy
+    signals = np.zeros((len(answers), hidden + outputs, 1), np.float32)
+    signals[:, hidden:, 0] = answers
+    lesson = Lesson(stimuli, signals, np.arange(hidden + outputs)[None] >= hidden)
+    method = Method(learning.cycles, True, learning.rate, learning.error == "squared")
+    return learn(agents, lesson, np.zeros(agents.agents, np.int64), method, key)

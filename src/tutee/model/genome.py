@@ -1,0 +1,138 @@
+"""The marker-encoded genome (L3.7, 3.17, 3.19).
+
+A genome is a circle of genes. A start gene stands for the papers' start marker, label, threshold
+and link marker, and a link gene for one (source, weight) pair, so a cut between genes never splits
+a value. A *block* runs from a start marker to the next end or start marker and encodes one node.
+Markers that are switched off are read past, and whatever lies outside the blocks is dormant.
+
+Labels count inputs first, then hidden nodes, then outputs. A *node* is a label less the number of
+inputs, since inputs have nothing to encode.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tutee.compiled.jit import helper
+from tutee.compiled.lanes import Floats, Integers
+
+LINK, START_OFF, END_OFF, START, END = 0, 2, 4, 3, 5
+ON = 1
+"""The bit of a gene's kind that is set in a marker that is switched on."""
+KIND_NAMES = {LINK: "link", START: "start", START_OFF: "start off", END: "end", END_OFF: "end off"}
+
+
+class Anatomy(NamedTuple):
+    """How many labels there are of each sort."""
+
+    inputs: int
+    hidden: int
+    outputs: int
+
+
+class Genomes(NamedTuple):
+    """A population's genomes. Each array is indexed [agent, place]."""
+
+    kinds: NDArray[np.uint8]
+    labels: NDArray[np.uint16]
+    """A start gene's own label, or a link's source."""
+    values: Floats
+    """A start gene's threshold, or a link's weight."""
+    anatomy: Anatomy
+
+
+def blank_genomes(agents: int, length: int, anatomy: Anatomy) -> Genomes:
+    """Room for genomes, uninitialised."""
+    shape = agents, length
+    return Genomes(
+        np.empty(shape, np.uint8), np.empty(shape, np.uint16), np.empty(shape, np.float32), anatomy
+    )
+
+
+def check_genomes(
+    kinds: ArrayLike, labels: ArrayLike, values: ArrayLike, anatomy: Anatomy
+) -> Genomes:
+    """Make genomes from data that comes from outside, or say what is wrong with it."""
+    kinds, labels, values = np.asarray(kinds), np.asarray(labels), np.asarray(values)
+    if kinds.ndim != 2 or kinds.shape[1] < 2 or not kinds.shape == labels.shape == values.shape:
+        raise ValueError("every genome needs the same number of kinds, labels and values")
+    lowest = np.where(np.isin(kinds, (START, START_OFF)), anatomy.inputs, 0)
+    if not np.isin(kinds, list(KIND_NAMES)).all():
+        raise ValueError("a gene is of an unknown kind")
+    if not ((lowest <= labels) & (labels < sum(anatomy))).all():
+        raise ValueError("a gene's label is out of range")
+    if not (abs(values) < 1e30).all():
+        raise ValueError("a gene's value is not a finite number")
+    genomes = blank_genomes(kinds.shape[0], kinds.shape[1], anatomy)
+    genomes.kinds[:], genomes.labels[:], genomes.values[:] = kinds, labels, values
+    return genomes
+
+
+@helper
+def wrap(place: int, length: int) -> int:
+    """A place up to one turn past the end of the circle, brought back onto it."""
+    return np.uint32(place - length if place >= length else place)  # type: ignore[return-value]
+
+
+@helper
+def has_value(kind: int) -> bool:
+    """Whether a gene of this kind carries a weight or a threshold."""
+    return kind < END_OFF
+
+
+@helper
+def precedes(genomes: Genomes, agent: int, first: int, second: int) -> bool:
+    """Order two places by what is read from them onwards, which no rotation changes."""
+    kinds, labels, values, _ = genomes
+    length = kinds.shape[1]
+    for step in range(length):
+        a, b = wrap(first + step, length), wrap(second + step, length)
+        if values[agent, a] != values[agent, b]:
+            return bool(values[agent, a] < values[agent, b])
+        if labels[agent, a] != labels[agent, b]:
+            return bool(labels[agent, a] < labels[agent, b])
+        if kinds[agent, a] != kinds[agent, b]:
+            return bool(kinds[agent, a] < kinds[agent, b])
+    return False
+
+
+@helper
+def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
+    """Give each node the places at which its block starts and stops; -1 for both if it has none.
+
+    A stop may lie past the end of the circle. Of two blocks with one label, the one with the lower
+    threshold is the node and the other is dormant.
+    """
+    kinds, labels, _, anatomy = genomes
+    length = kinds.shape[1]
+    for node in range(len(starts)):
+        starts[node] = stops[node] = -1
+    first_marker, open_node = -1, -1
+    for place in range(length):
+        if not kinds[agent, place] & ON:
+            continue
+        if first_marker < 0:
+            first_marker = place
+        if open_node >= 0:
+            stops[open_node] = place
+        open_node = -1
+        if kinds[agent, place] == START:
+            node = labels[agent, place] - anatomy.inputs
+            if starts[node] < 0 or precedes(genomes, agent, place, starts[node]):
+                starts[node] = place
+                open_node = node
+    if open_node >= 0:
+        stops[open_node] = first_marker + length
+
+
+@helper
+def can_feed(anatomy: Anatomy, source: int, node: int) -> bool:
+    """Links run from lower to higher labels, which rules out cycles, and never from an output."""
+    return source < anatomy.inputs + min(node, anatomy.hidden)
+
+
+@helper
+def exists(anatomy: Anatomy, starts: Integers, label: int) -> bool:
+    """Whether a label belongs to an input or to a node that has a block."""
+    return label < anatomy.inputs or bool(starts[label - anatomy.inputs] >= 0)

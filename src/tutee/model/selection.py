@@ -1,0 +1,62 @@
+"""Who becomes a parent. Each scheme draws `count` agents, with replacement."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.compiled.jit import kernel
+from tutee.compiled.lanes import Integers
+from tutee.compiled.streams import below, shuffled, uniforms
+from tutee.model.settings import EvolutionSettings
+
+Fitness: TypeAlias = NDArray[np.float64]
+
+
+def ranking(fitness: Fitness, key: int) -> Integers:
+    """The agents from fittest to least fit, with ties in random order."""
+    order = shuffled(key, len(fitness))
+    return order[(-fitness[order]).argsort(kind="stable")]
+
+
+@kernel
+def _hold_tournaments(fitness: Fitness, size: int, key: int, winners: Integers) -> None:
+    for round_ in range(len(winners)):
+        winner = below(key, round_ * size, len(fitness))
+        for entry in range(1, size):
+            rival = below(key, round_ * size + entry, len(fitness))
+            winner = rival if fitness[rival] > fitness[winner] else winner
+        winners[round_] = winner
+
+
+def _tournament(fitness: Fitness, count: int, settings: EvolutionSettings, key: int) -> Integers:
+    winners = np.empty(count, np.int64)
+    _hold_tournaments(fitness, settings.tournament, key, winners)
+    return winners
+
+
+def _roulette(shares: Fitness, count: int, key: int) -> Integers:
+    edges = np.cumsum(shares if shares.any() else np.ones(len(shares)))
+    return edges[:-1].searchsorted(uniforms(key, count) * edges[-1], side="right")
+
+
+def _rank(fitness: Fitness, count: int, _: EvolutionSettings, key: int) -> Integers:
+    return ranking(fitness, key + 1)[_roulette(np.arange(len(fitness), 0.0, -1), count, key)]
+
+
+def _proportional(fitness: Fitness, count: int, _: EvolutionSettings, key: int) -> Integers:
+    """Where a task gives negative fitness, shares count from the lowest."""
+    return _roulette(fitness - min(fitness.min(), 0), count, key)
+
+
+def _random(fitness: Fitness, count: int, _: EvolutionSettings, key: int) -> Integers:
+    return _roulette(np.ones(len(fitness)), count, key)
+
+
+SCHEMES: dict[str, Callable[[Fitness, int, EvolutionSettings, int], Integers]] = {
+    "tournament": _tournament,
+    "rank": _rank,
+    "proportional": _proportional,
+    "random": _random,
+}

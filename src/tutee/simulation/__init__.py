@@ -1,0 +1,1 @@
+"""One run: its settings, its state and the generation loop."""

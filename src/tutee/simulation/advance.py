@@ -1,0 +1,53 @@
+"""The one primitive: advance a run by some generations.
+
+Local workers, clusters, checkpoints and the steppable `Run` all call it. However a run is cut into
+calls, the numbers are the same.
+"""
+
+import math
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutee.simulation.generation import Simulation
+from tutee.simulation.job import Job
+from tutee.simulation.records import Recorder, Tables, champion
+from tutee.simulation.state import Arrays, from_arrays, to_arrays
+
+
+class Segment(NamedTuple):
+    """Some consecutive generations of a run."""
+
+    state: Arrays
+    """From which the next call goes on. ``state["generation"]`` is the last that lived."""
+    tables: Tables
+    """To be appended to those of earlier segments."""
+    champion: dict[str, Any]
+    """A row like those of the champions table, for the last generation. It replaces earlier ones."""
+
+
+def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.inf) -> Segment:
+    """Go on from a state, or from nothing, until `until` generations have lived.
+
+    Stops early after the first generation that ends later than `seconds` from now.
+    """
+    simulation, deadline = Simulation(job), time.monotonic() + seconds
+    size, cases = job.settings.population.size, simulation.task.cases
+    elders = None if state is None else from_arrays(state, size, simulation.anatomy, cases)
+    first = elders.generation + 1 if elders else 0
+    if first >= until:
+        raise ValueError(f"{first} generations have lived already, and {until} are asked for")
+
+    recorder = Recorder(simulation)
+    moments = simulation.timeline.moments(
+        first, elders.reversed if elders else np.zeros(cases, bool)
+    )
+    while True:
+        moment = next(moments)
+        life = simulation.live(moment, elders)
+        recorder.note(life)
+        elders = life.state()
+        if moment.generation + 1 == until or time.monotonic() >= deadline:
+            last = champion(simulation, elders, moment.world)
+            return Segment(to_arrays(elders), recorder.tables(), last)

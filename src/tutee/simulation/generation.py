@@ -1,0 +1,136 @@
+"""The life of one generation (L3.2-3.3): born, taught, scored."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tutee.compiled.lanes import Integers
+from tutee.compiled.streams import Purpose, Streams
+from tutee.errors import InputError
+from tutee.model.culture import CHOICES, Choice, Classes, deal, families, practise, teach
+from tutee.model.founders import founders, genome_length
+from tutee.model.genome import Anatomy, Genomes
+from tutee.model.learning import NOBODY
+from tutee.model.mutation import with_learning
+from tutee.model.network import Networks, decode, pick
+from tutee.model.portrait import saved_genomes
+from tutee.model.reproduction import reproduce
+from tutee.model.selection import Fitness
+from tutee.simulation.job import Job
+from tutee.simulation.plugins import own_choice
+from tutee.simulation.state import State
+from tutee.simulation.timeline import Moment, Timeline
+from tutee.tasks.protocol import Assessment
+
+
+@dataclass(slots=True)
+class Life:
+    """What happened to one generation."""
+
+    moment: Moment
+    genomes: Genomes
+    lineage: Integers
+    """[agent, 2]: its parents in the generation before; -1 for none."""
+    innate: Networks
+    networks: Networks
+    """With all that they learned."""
+    elders: Classes | None = None
+    peers: Classes | None = None
+    evaluations: int = 0
+    learning_steps: int = 0
+    assessment: Assessment = field(init=False)
+
+    def state(self) -> State:
+        """What the next generation needs of this one."""
+        generation, _, world, _ = self.moment
+        return State(
+            generation, self.genomes, self.networks, self.assessment.fitness, world.reversed
+        )
+
+
+class Simulation:
+    """The fixed parts of one run. Making it checks all that the settings alone could not."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, settings = job, job.settings
+        self.streams = Streams(settings.seed, job.replicate)
+        self.timeline = Timeline(settings, self.streams)
+        self.task = settings.task.build(job.attachments, self.streams.key(Purpose.TASK_SETUP, 0))
+        settings.check_size(self.task.dimensions)
+        inputs, outputs, _ = self.task.dimensions
+        self.anatomy = Anatomy(inputs, settings.network.capacity, outputs)
+
+    def live(self, moment: Moment, elders: State | None) -> Life:
+        """Bring the next generation into the world, teach it and score it."""
+        genomes, lineage = self._bear(moment, elders) if elders else self._found()
+        innate = decode(genomes)
+        life = Life(moment, genomes, lineage, innate, innate)
+        culture, agents = moment.settings.culture, innate.agents
+        by_peers = round(culture.peers * agents)
+
+        if elders and culture.enabled and by_peers < agents:
+            key = self.key(Purpose.TEACHERS, moment)
+            life.elders = self._classes(life, elders.fitness, range(by_peers, agents), key)
+            self._teach(life, elders.networks, life.elders, Purpose.TEACHING)
+        if moment.settings.learning.cycles:
+            examples, key = self.task.examples(moment.world), self.key(Purpose.LEARNING, moment)
+            life.networks, steps = practise(life.networks, *examples, moment.settings.learning, key)
+            life.learning_steps += steps
+        if elders and culture.enabled and by_peers:
+            fitness, key = self._assess(life).fitness, self.key(Purpose.PEERS, moment)
+            life.peers = self._classes(life, fitness, range(by_peers), key)
+            life.peers.teacher_of[life.peers.teachers] = NOBODY
+            self._teach(life, life.networks, life.peers, Purpose.PEER_TEACHING)
+
+        life.assessment = self._assess(life)
+        return life
+
+    def key(self, purpose: Purpose, moment: Moment) -> int:
+        """The random stream for one purpose in one generation."""
+        return self.streams.key(purpose, moment.generation)
+
+    def _found(self) -> tuple[Genomes, Integers]:
+        population, network = self.job.settings.population, self.job.settings.network
+        key, lineage = self.streams.key(Purpose.FOUNDERS, 0), np.full((population.size, 2), -1)
+        if not population.start:
+            return founders(network, self.anatomy, population.size, key), lineage
+        text = self.job.attachments[population.start]
+        genomes = saved_genomes(text, population.size, self.anatomy, network.weight_bound)
+        if genomes.kinds.shape[1] != genome_length(network, self.anatomy):
+            raise InputError(
+                "population.start holds genomes of another length; use the [network] settings "
+                "of the study that saved them"
+            )
+        return genomes, lineage
+
+    def _bear(self, moment: Moment, elders: State) -> tuple[Genomes, Integers]:
+        evolution, network = moment.settings.evolution, moment.settings.network
+        genomes = elders.genomes
+        if evolution.lamarckian:
+            genomes = with_learning(genomes, elders.networks, network.weight_bound)
+        key = self.key(Purpose.BREEDING, moment)
+        return reproduce(genomes, elders.fitness, evolution, network, key)
+
+    def _classes(self, life: Life, fitness: Fitness, pupils: range, key: int) -> Classes:
+        culture = life.moment.settings.culture
+        if culture.choice == "parent":
+            return families(life.lineage[:, 0])
+        choose: Choice = CHOICES.get(culture.choice) or own_choice(
+            culture.choice, self.job.attachments
+        )
+        return deal(fitness, pupils, culture.teachers, choose, key)
+
+    def _teach(self, life: Life, candidates: Networks, classes: Classes, purpose: Purpose) -> None:
+        moment, teachers = life.moment, pick(candidates, classes.teachers)
+        stimuli = self.task.experience(teachers, moment.world, self.key(Purpose.TASK, moment))
+        culture, key = moment.settings.culture, self.key(purpose, moment)
+        life.networks, steps = teach(
+            life.networks, teachers, stimuli, classes.teacher_of, culture, key
+        )
+        life.learning_steps += steps
+
+    def _assess(self, life: Life) -> Assessment:
+        life.evaluations += life.networks.agents
+        return self.task.assess(
+            life.networks, life.moment.world, self.key(Purpose.TASK, life.moment)
+        )

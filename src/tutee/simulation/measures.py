@@ -1,0 +1,124 @@
+"""The measures that `measures.record` can name. Each gives some columns of a generation's row."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from tutee.compiled.lanes import Integers
+from tutee.compiled.streams import Purpose, shuffled
+from tutee.model.activation import Stimuli, respond, shared
+from tutee.model.genotypic import genotypic_diversity, portions_of
+from tutee.model.network import Networks, pick, verbal_nodes
+from tutee.model.phenotypic import lexicon_agreement, phenotypic_diversity
+from tutee.model.structure import structure
+from tutee.simulation.generation import Life, Simulation
+
+Columns = dict[str, float]
+SITUATIONS = 64
+"""The most stimuli on which the situated measures compare agents."""
+
+
+@functools.cache
+def four_probes(inputs: int) -> Stimuli:
+    """All 0, all 1, 0101.. and 1010.. (L3.26)."""
+    odd = np.arange(inputs) % 2.0
+    return shared(np.array([odd * 0, odd * 0 + 1, odd, 1 - odd]))
+
+
+class Subject:
+    """A generation under measurement, with the work that several measures share."""
+
+    def __init__(self, simulation: Simulation, life: Life) -> None:
+        self.life, self.task, self.world = life, simulation.task, life.moment.world
+        self.settings = simulation.job.settings.measures
+        self.task_key = simulation.key(Purpose.TASK, life.moment)
+        self.key = simulation.key(Purpose.MEASURES, life.moment)
+
+    @functools.cached_property
+    def sample(self) -> Integers:
+        """The agents whose pairs are compared."""
+        agents, most = self.life.innate.agents, self.settings.sample
+        return np.arange(agents) if agents <= most else shuffled(self.key, agents)[:most]
+
+    def sampled(self, networks: Networks) -> Networks:
+        """The networks of the sample."""
+        return networks if networks.agents <= self.settings.sample else pick(networks, self.sample)
+
+    @functools.cached_property
+    def situations(self) -> Stimuli:
+        """Stimuli drawn from all that the sample meets, the common ones more often."""
+        values, lengths = self.task.experience(
+            self.sampled(self.life.networks), self.world, self.task_key
+        )
+        owners, steps = (np.arange(values.shape[1]) < lengths[:, None]).nonzero()
+        drawn = shuffled(self.key + 1, len(steps))[:SITUATIONS]
+        return shared(values[owners[drawn], steps[drawn]])
+
+    def spread(self, networks: Networks, probes: Stimuli) -> float:
+        """Phenotypic diversity on some probes."""
+        sample = self.sampled(networks)
+        return phenotypic_diversity(respond(sample, probes), sample.agents)
+
+
+def _innate_fitness(subject: Subject) -> Columns:
+    life = subject.life
+    untaught = life.networks is life.innate
+    fitness, _ = (
+        life.assessment
+        if untaught
+        else subject.task.assess(life.innate, subject.world, subject.task_key)
+    )
+    return {"innate_fitness_mean": float(fitness.sum()) / len(fitness)}
+
+
+def _genotypic_diversity(subject: Subject) -> Columns:
+    portions = portions_of(subject.life.genomes, subject.sample)
+    return {"genotypic_diversity": genotypic_diversity(portions)}
+
+
+def _scale_free_diversity(subject: Subject) -> Columns:
+    """Genotypic diversity, with each genome first divided by the mean magnitude of its values."""
+    portions = portions_of(subject.life.genomes, subject.sample)
+    scales = abs(portions.values).sum(axis=1, dtype=np.float64) / portions.lengths.sum(axis=(1, 2))
+    portions.values[:] = portions.values / np.maximum(scales, 1e-300)[:, None]
+    return {"scale_free_diversity": genotypic_diversity(portions)}
+
+
+def _phenotypic_diversity(subject: Subject) -> Columns:
+    life = subject.life
+    if subject.settings.probes == "four":
+        probes = four_probes(life.innate.anatomy.inputs)
+    else:
+        probes, _ = subject.task.examples(subject.world)
+    innate = subject.spread(life.innate, probes)
+    at_birth = life.networks is life.innate or subject.settings.phenotype == "innate"
+    return {
+        "phenotypic_diversity": innate if at_birth else subject.spread(life.networks, probes),
+        "innate_phenotypic_diversity": innate,
+    }
+
+
+def _situated_diversity(subject: Subject) -> Columns:
+    return {"situated_diversity": subject.spread(subject.life.networks, subject.situations)}
+
+
+def _lexicon_agreement(subject: Subject) -> Columns:
+    sample = subject.sampled(subject.life.networks)
+    signals = respond(sample, subject.situations, hidden=True)
+    return {"lexicon_agreement": lexicon_agreement(signals, verbal_nodes(sample))}
+
+
+def _structure(subject: Subject) -> Columns:
+    return structure(subject.life.genomes, subject.life.innate)
+
+
+BUILT_IN: dict[str, Callable[[Subject], Columns]] = {
+    "innate_fitness": _innate_fitness,
+    "genotypic_diversity": _genotypic_diversity,
+    "phenotypic_diversity": _phenotypic_diversity,
+    "structure": _structure,
+    "situated_diversity": _situated_diversity,
+    "scale_free_diversity": _scale_free_diversity,
+    "lexicon_agreement": _lexicon_agreement,
+}

@@ -1,0 +1,129 @@
+"""What a run leaves behind, as tables of plain columns."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tutee.compiled.streams import Purpose
+from tutee.model.learning import NOBODY
+from tutee.model.network import pick
+from tutee.model.portrait import portrait
+from tutee.simulation.generation import Life, Simulation
+from tutee.simulation.measures import BUILT_IN, Columns, Subject
+from tutee.simulation.state import State
+from tutee.tasks.protocol import World
+
+Table: TypeAlias = dict[str, Sequence[Any] | np.ndarray[Any, Any]]
+Tables: TypeAlias = dict[str, Table]
+"""Those with rows, of: ``generations``, ``champions``, ``agents`` and ``genealogy``."""
+
+_ALWAYS_PRESENT = "innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"
+"""Columns that are NaN when they are not measured."""
+
+
+class Recorder:
+    """Collects the records of consecutive generations."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation, self._settings = simulation, simulation.job.settings.measures
+        self._measures: list[Callable[[Subject], Columns]] = [
+            BUILT_IN[name] for name in sorted(set(self._settings.record))
+        ]
+        self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._world: World | None = None
+        self._world_columns: Columns = {}
+
+    def note(self, life: Life) -> None:
+        """Record one generation."""
+        generation = life.moment.generation
+        self._rows["generations"].append(self._row(life))
+        if self._simulation.timeline.changes_at(generation + 1):
+            self._rows["champions"].append(
+                champion(self._simulation, life.state(), life.moment.world)
+            )
+        if generation in self._settings.snapshots:
+            state = life.state()
+            self._rows["agents"] += (
+                _agent(state, agent, {}) for agent in range(len(state.fitness))
+            )
+        if self._settings.genealogy:
+            self._rows["genealogy"].append(_genealogy(life))
+
+    def tables(self) -> Tables:
+        """All that has been recorded."""
+        return {name: _columns(rows) for name, rows in self._rows.items()}
+
+    def _row(self, life: Life) -> dict[str, Any]:
+        generation, _, world, changed = life.moment
+        fitness, details = life.assessment
+        if world is not self._world:
+            self._world, chance = world, self._simulation.task.chance(world)
+            self._world_columns = {"reversed_share": float(world.reversed.mean()), "chance": chance}
+        row = {
+            "generation": generation,
+            "change": changed,
+            **self._world_columns,
+            "fitness_mean": float(np.add.reduce(fitness)) / len(fitness),
+            "fitness_best": float(fitness[fitness.argmax()]),
+            **dict.fromkeys(_ALWAYS_PRESENT, np.nan),
+            **details(),
+            "evaluations": life.evaluations,
+            "learning_steps": life.learning_steps,
+            "diversity_sample": min(len(fitness), self._settings.sample),
+        }
+        if self._measures:
+            subject = Subject(self._simulation, life)
+            for measure in self._measures:
+                row |= measure(subject)
+        return row
+
+
+def champion(simulation: Simulation, state: State, world: World) -> dict[str, Any]:
+    """The row of a generation's fittest agent, with the games that earned it that place."""
+    best, key = int(state.fitness.argmax()), simulation.streams.key(Purpose.TASK, state.generation)
+    games = simulation.task.games(pick(state.networks, np.array([best])), world, key)
+    return _agent(state, best, {"games": games})
+
+
+def _agent(state: State, agent: int, more: dict[str, Any]) -> dict[str, Any]:
+    described = portrait(state.genomes, state.networks, agent) | more
+    return {
+        "generation": state.generation,
+        "agent": agent,
+        "fitness": float(state.fitness[agent]),
+        "portrait": json.dumps(described, separators=(",", ":")),
+    }
+
+
+def _genealogy(life: Life) -> dict[str, Any]:
+    """Parents and elders are agents of the generation before, peers of the same; -1 is none."""
+    agents = life.innate.agents
+    teachers = {}
+    for name, classes in (("elder_teacher", life.elders), ("peer_teacher", life.peers)):
+        teachers[name] = np.full(agents, NOBODY)
+        if classes:
+            taught = classes.teacher_of != NOBODY
+            teachers[name][taught] = classes.teachers[classes.teacher_of[taught]]
+    return {
+        "generation": np.full(agents, life.moment.generation),
+        "agent": np.arange(agents),
+        "fitness": life.assessment.fitness,
+        "parent": life.lineage[:, 0],
+        "second_parent": life.lineage[:, 1],
+        **teachers,
+    }
+
+
+def _columns(rows: list[dict[str, Any]]) -> Table:
+    """Turn rows, or batches of rows, into columns. Text stays in lists."""
+    table: Table = {}
+    for name, first in rows[0].items():
+        values = [row[name] for row in rows]
+        if isinstance(first, np.ndarray):
+            table[name] = np.concatenate(values)
+        else:
+            table[name] = values if isinstance(first, str) else np.array(values)
+    return table

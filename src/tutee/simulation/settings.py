@@ -1,0 +1,144 @@
+"""All the settings of one run. Imports no Numba."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
+
+from tutee.declaration import CODE, MAX_GENERATIONS, Section, setting
+from tutee.errors import InputError
+from tutee.model.settings import (
+    MAX_INPUTS,
+    MAX_OUTPUTS,
+    CultureSettings,
+    EvolutionSettings,
+    LearningSettings,
+    NetworkSettings,
+    PopulationSettings,
+)
+from tutee.tasks.parity import Parity
+from tutee.tasks.settings import Dimensions, EnvironmentSettings, TaskSettings
+
+MAX_CELLS = 500_000_000
+"""The limit on agents x nodes x (possible sources + stimuli), which is about 2 GB of numbers."""
+
+MEASURES = (
+    "innate_fitness",
+    "genotypic_diversity",
+    "phenotypic_diversity",
+    "structure",
+    "situated_diversity",
+    "scale_free_diversity",
+    "lexicon_agreement",
+)
+
+
+class MeasureSettings(Section):
+    """What is recorded. Nothing here changes the course of a run."""
+
+    record: Annotated[list[str], CODE] = setting(
+        list(MEASURES[:4]),
+        f"Measures taken in each generation, from {', '.join(MEASURES)}, or your own as "
+        "'file.py:function'. Fitness is always recorded.",
+        max_length=64,
+    )
+    probes: Literal["four", "patterns"] = setting(
+        "four",
+        "Stimuli for phenotypic diversity: all 0, all 1 and the two alternations, or all of the "
+        "task's patterns.",
+    )
+    phenotype: Literal["taught", "innate"] = setting(
+        "taught", "Whether phenotypic_diversity is that after teaching or that at birth."
+    )
+    sample: int = setting(
+        200,
+        "Diversity is exact up to this many agents. In a larger population it is taken over all "
+        "pairs of a random sample of this size, which is unbiased.",
+        ge=2,
+        le=10_000,
+    )
+    genealogy: bool = setting(False, "Record every agent's parents and teacher.")
+    snapshots: list[Annotated[int, Field(ge=0, le=MAX_GENERATIONS)]] = setting(
+        [], "Generations of which every agent is saved.", max_length=1000
+    )
+
+    @field_validator("record")
+    @classmethod
+    def _check(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in MEASURES and ":" not in name:
+                raise ValueError(
+                    f"there is no measure {name!r}; use {', '.join(MEASURES)} or 'file.py:function'"
+                )
+        return names
+
+
+class Overrides(Section):
+    """Settings that hold for part of a run."""
+
+    evolution: dict[str, Any] = setting({}, "Any keys of [evolution].")
+    culture: dict[str, Any] = setting({}, "Any keys of [culture].")
+    learning: dict[str, Any] = setting({}, "Any keys of [learning].")
+    task: dict[str, Any] = setting({}, "The task's parameters, where it has them.")
+
+
+class AfterChange(Overrides):
+    """Settings that hold for a while after each change, such as a higher mutation rate."""
+
+    generations: int = setting(
+        1, "For how many generations, counting that of the change.", ge=1, le=10_000
+    )
+
+
+class Settings(Section):
+    """One condition of a study. A replicate number makes it a run."""
+
+    seed: int = setting(1, "With the replicate's number, fixes every random draw.", ge=0, lt=2**63)
+    task: SerializeAsAny[TaskSettings] = Parity()
+    population: PopulationSettings = PopulationSettings()
+    network: NetworkSettings = NetworkSettings()
+    environment: EnvironmentSettings = EnvironmentSettings()
+    evolution: EvolutionSettings = EvolutionSettings()
+    culture: CultureSettings = CultureSettings()
+    learning: LearningSettings = LearningSettings()
+    measures: MeasureSettings = MeasureSettings()
+    after_change: AfterChange = AfterChange()
+    schedule: dict[str, Overrides] = setting(
+        {}, "Settings that change from a generation on, as in [schedule.300].", max_length=200
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        size, evolution = self.population.size, self.evolution
+        if evolution.elites + round(evolution.immigrants * size) > size:
+            raise ValueError(
+                f"evolution.elites ({evolution.elites}) and evolution.immigrants "
+                f"({evolution.immigrants:g}) come to more than population.size ({size})"
+            )
+        if not self.task.has_examples:
+            if self.learning.cycles:
+                raise ValueError(
+                    f"learning.cycles needs right answers, and {self.task.kind} has none; set it to 0"
+                )
+            if self.measures.probes == "patterns":
+                raise ValueError(
+                    f"measures.probes = 'patterns', but {self.task.kind} has none; use 'four'"
+                )
+        if dimensions := self.task.dimensions():
+            self.check_size(dimensions)
+        return self
+
+    def check_size(self, task: Dimensions) -> None:
+        """Refuse a run that is past the limits."""
+        if not (1 <= task.inputs <= MAX_INPUTS and 1 <= task.outputs <= MAX_OUTPUTS):
+            raise InputError(
+                f"the task has {task.inputs} inputs and {task.outputs} outputs; a network takes "
+                f"1 to {MAX_INPUTS} inputs and gives 1 to {MAX_OUTPUTS} outputs"
+            )
+        hidden = self.network.capacity
+        sources = task.inputs + hidden + self.network.dormant_links
+        cells = self.population.size * (hidden + task.outputs) * (sources + task.stimuli)
+        if cells > MAX_CELLS:
+            raise InputError(
+                f"agents x nodes x (sources + stimuli) is {cells:,}, and the limit is "
+                f"{MAX_CELLS:,}; lower population.size or network.hidden, or use a smaller task"
+            )

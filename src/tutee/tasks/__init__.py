@@ -1,0 +1,1 @@
+"""What agents are scored on, and how it changes."""

@@ -1,0 +1,1 @@
+"""Board games against a minimax opponent."""

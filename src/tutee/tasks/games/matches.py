@@ -1,0 +1,199 @@
+"""Games between a population and the opponent, a cohort at a time.
+
+A network sees two inputs for each cell (L4.17): 01 for the opponent's stone, 10 for its own and 11
+for none. So placing a stone turns one input off.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.compiled.jit import helper, kernel, lowest_one, scratch
+from tutee.compiled.lanes import LANES, Floats, Integers, exceeds, fill, load, store, where
+from tutee.compiled.streams import below, fork
+from tutee.model.activation import Circuit, Stimuli, forward, new_circuit, wire_outputs
+from tutee.model.network import Networks
+from tutee.tasks.games.minimax import Opponent, search_for
+from tutee.tasks.games.rules import Rules
+
+NONE, OPPONENT, AGENT = 0, 1, 2
+"""Who completed a line."""
+
+
+class Records(NamedTuple):
+    """Games, indexed [game, agent]. Moves that are there before play are kept."""
+
+    moves: NDArray[np.uint8]
+    """[game, agent, ply]"""
+    lengths: Integers
+    winners: Integers
+
+
+def opened(rules: Rules, beginnings: Integers, agents: int) -> Records:
+    """Games for each agent, begun with beginnings[game, ply]. The agent is to move in each."""
+    games, plies = beginnings.shape
+    moves = np.empty((games, agents, len(rules.cells)), np.uint8)
+    moves[:, :, :plies] = beginnings[:, None]
+    return Records(moves, np.full((games, agents), plies), np.zeros((games, agents), np.int64))
+
+
+class Matches(NamedTuple):
+    """One game's kernels."""
+
+    play: Callable[[Networks, Opponent, Integers, Records, int], None]
+    """(networks, opponent, games, records, key): play these games of the records to the end."""
+    play_at_random: Callable[[Opponent, int, Records, int], None]
+    """(opponent, game, records, key): the same, with agents that move at random."""
+    recall: Callable[[Records, bool, Stimuli], None]
+    """(records, all boards weighed?, stimuli): what the agents saw in their games."""
+
+
+@functools.cache
+def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
+    """Compile the matches of a game."""
+    stone, has_line, reply = helper(rules.stone), helper(rules.has_line), search_for(rules).reply
+    moves, cells = len(rules.moves), len(rules.cells)
+    first_input = np.zeros(65, np.uint32)
+    first_input[list(rules.cells)] = range(0, 2 * cells, 2)
+
+    @helper
+    def input_of(added: int, side: int) -> int:
+        """The input that a stone turns off. Side 0 is the opponent."""
+        return first_input[np.uint32(lowest_one(added))] + np.uint32(side)  # type: ignore[no-any-return]
+
+    @helper
+    def take_turn(
+        turn: tuple[int, int, int, int], move: int, opponent: Opponent, records: Records, key: int
+    ) -> tuple[int, int]:
+        """Record the agent's move and the reply to it, and return the stones that they add.
+
+        `turn` is (game, agent, the opponent's stones, the agent's). The second stone is 0 if the
+        game is over.
+        """
+        game, agent, first, second = turn
+        length = records.lengths[game, agent]
+        added, answered, winner = stone(first | second, move), 0, NONE
+        records.moves[game, agent, np.uint32(length)] = move
+        length += 1
+        if has_line(second | added):
+            winner = AGENT
+        elif length < cells:
+            answer = reply(opponent, first, second | added, key)
+            answered = stone(first | second | added, answer)
+            records.moves[game, agent, np.uint32(length)] = answer
+            length += 1
+            winner = OPPONENT * has_line(first | answered)
+        records.lengths[game, agent], records.winners[game, agent] = length, winner
+        return added, answered * (winner == NONE and length < cells)
+
+    @helper
+    def choose(
+        networks: Networks,
+        cohort: int,
+        needed: int,
+        circuit: Circuit,
+        boards: Integers,
+        chosen: Floats,
+    ) -> None:
+        """Set each lane's choice to the legal move with the strongest output, the first of equals."""
+        activity, extent = circuit.activity, (needed, 2 * cells, networks.anatomy.hidden)
+        first_output = len(activity) - networks.anatomy.outputs
+        if not weighs_boards:
+            forward(networks, cohort, circuit, extent)
+        strongest, choice = fill(-np.inf), fill(0.0)
+        for move in range(moves):
+            legal = 0
+            for lane in range(LANES):
+                legal |= (stone(boards[0, lane] | boards[1, lane], move) != 0) << lane
+            if weighs_boards:
+                set_drops(activity, boards, move, 0.0)
+                forward(networks, cohort, circuit, extent)
+                set_drops(activity, boards, move, 1.0)
+            output = load(activity, (first_output + (0 if weighs_boards else move),))
+            better = legal & exceeds(output, strongest)
+            strongest, choice = where(better, output, strongest), where(better, move, choice)
+        store(chosen, (0,), choice)
+
+    @helper
+    def set_drops(activity: Floats, boards: Integers, move: int, value: float) -> None:
+        for lane in range(LANES):
+            added = stone(boards[0, lane] | boards[1, lane], move)
+            if added != 0:
+                activity[input_of(added, 1), lane] = value
+
+    def play(
+        networks: Networks, opponent: Opponent, games: Integers, records: Records, key: int
+    ) -> None:
+        circuit, chosen = new_circuit(networks), scratch((LANES,), np.float32)
+        activity, boards = circuit.activity, scratch((2, LANES), np.int64)
+        for source in range(2 * cells):
+            circuit.lit[source] = source
+        for cohort in range(len(networks.links)):
+            needed = wire_outputs(networks, cohort, circuit)
+            for game in games:
+                for source in range(2 * cells):
+                    store(activity, (source,), 1.0)
+                first = second = 0
+                for ply in range(records.lengths[game, cohort * LANES]):
+                    added = stone(first | second, records.moves[game, cohort * LANES, ply])
+                    store(activity, (input_of(added, ply & 1),), 0.0)
+                    first, second = (first, second | added) if ply & 1 else (first | added, second)
+                for lane in range(LANES):
+                    boards[0, lane], boards[1, lane] = first, second
+                playing = (1 << min(LANES, networks.agents - cohort * LANES)) - 1
+                while playing:
+                    choose(networks, cohort, needed, circuit, boards, chosen)
+                    waiting, playing = playing, 0
+                    while waiting:
+                        seat = np.uint32(lowest_one(waiting))
+                        waiting &= waiting - 1
+                        agent = np.uint32(cohort * LANES + seat)
+                        turn = np.uint32(game), agent, boards[0, seat], boards[1, seat]
+                        added, answered = take_turn(turn, int(chosen[seat]), opponent, records, key)
+                        boards[0, seat], boards[1, seat] = turn[2] | answered, turn[3] | added
+                        activity[input_of(added, 1), seat] = activity[
+                            input_of(answered, 0), seat
+                        ] = 0
+                        playing |= (answered != 0) << seat
+
+    def play_at_random(opponent: Opponent, game: int, records: Records, key: int) -> None:
+        for agent in range(records.lengths.shape[1]):
+            luck, draws = fork(key, agent), 0
+            first, second, answered = 0, 0, stone(0, records.moves[game, agent, 0])
+            while answered:
+                first |= answered
+                move = below(luck, draws, moves)
+                draws += 1
+                if stone(first | second, move):
+                    turn = game, agent, first, second
+                    added, answered = take_turn(turn, move, opponent, records, luck + 1)
+                    second |= added
+
+    def recall(records: Records, recalls_all: bool, stimuli: Stimuli) -> None:
+        board = scratch((2 * cells,), np.float32)
+        for agent in range(len(stimuli.lengths)):
+            step = 0
+            for game in range(len(records.moves)):
+                for source in range(2 * cells):
+                    board[source] = 1
+                stones = 0
+                for ply in range(records.lengths[game, agent]):
+                    played = records.moves[game, agent, ply]
+                    for move in range(moves * (ply & 1)):
+                        added = stone(stones, move)
+                        if added and (move == played or (weighs_boards and recalls_all)):
+                            for source in range(2 * cells):
+                                stimuli.values[agent, step, source] = board[source]
+                            if weighs_boards:
+                                stimuli.values[agent, step, input_of(added, 1)] = 0
+                            step += 1
+                    added = stone(stones, played)
+                    board[input_of(added, ply & 1)] = 0
+                    stones |= added
+            stimuli.lengths[agent] = step
+
+    variant = f"{rules.name}{weighs_boards}"
+    return Matches(kernel(play, variant), kernel(play_at_random, variant), kernel(recall, variant))

@@ -1,0 +1,91 @@
+"""What a game must say about itself. Imports no Numba.
+
+Two players take turns to add a stone to a board, and the game ends when one completes a line or no
+move is left. A player's stones are the bits of one integer. Rules are plain functions of integers,
+which the opponent and the matches compile.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import model_validator
+
+from tutee.declaration import setting
+from tutee.tasks.attachments import Attachments
+from tutee.tasks.settings import Dimensions, TaskSettings
+
+if TYPE_CHECKING:
+    from tutee.tasks.protocol import Task
+
+
+class Rules(NamedTuple):
+    """One game."""
+
+    name: str
+    columns: int
+    cells: tuple[int, ...]
+    """The bit of each cell, by rows from the top left."""
+    moves: tuple[int, ...]
+    """The moves 0 .. n - 1 (at most 12), in the order in which the opponent prefers equal ones."""
+    line: int
+    """The stones in a line."""
+    stone: Callable[[int, int], int]
+    """(all stones, move) -> the stone that the move adds, or 0 if it is illegal."""
+    has_line: Callable[[int], bool]
+    """(one player's stones) -> whether they hold a line."""
+    prospects: Callable[[int, int], int]
+    """(own stones, the other's) -> how good an unfinished game looks; below 100,000 in size."""
+    code: Callable[[int, int], int]
+    """(the first player's stones, the second's) -> a number below 2**51 unique to the position."""
+
+
+class Tactics(NamedTuple):
+    """How the two sides pick their moves."""
+
+    depth: int
+    """Plies that the opponent looks ahead."""
+    weighs_boards: bool
+    """Whether a network scores the board after each move (L4.29) or has an output for each."""
+    recalls_all: bool = True
+    """Whether a lesson holds every board weighed, or only those played."""
+
+
+class GameSettings(TaskSettings):
+    """A game in which the opponent opens and then plays minimax (L4.2)."""
+
+    openings: int = setting(
+        0, "Opening moves drawn at random for each generation; 0 plays each one once.", ge=0
+    )
+    reversal: Literal["inverted", "misere"] = setting(
+        "inverted",
+        "After a reversal the score is inverted while the opponent still plays to win, or both "
+        "sides try not to complete a line.",
+    )
+    ties: Literal["fixed", "random"] = setting(
+        "fixed", "How the opponent picks among equally good moves."
+    )
+
+    rules: ClassVar[Rules]
+    defaults: ClassVar[Mapping[str, Any]] = {"network.initial_weight": 2.0, "culture.rate": 0.25}
+
+    def tactics(self) -> Tactics:
+        """By default the opponent is perfect and a network has an output for each move."""
+        return Tactics(len(self.rules.cells), weighs_boards=False)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.openings > len(self.rules.moves):
+            raise ValueError(
+                f"openings is {self.openings}, but {self.kind} has {len(self.rules.moves)}"
+            )
+        return self
+
+    def dimensions(self) -> Dimensions:
+        cells, moves = len(self.rules.cells), len(self.rules.moves)
+        boards = moves if self.tactics().weighs_boards else 1
+        return Dimensions(2 * cells, moves // boards, moves * (cells // 2) * boards)
+
+    def build(self, attachments: Attachments, key: int) -> "Task":
+        from tutee.tasks.games.task import Game
+
+        return Game(self)
