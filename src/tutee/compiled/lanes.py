@@ -19,9 +19,9 @@ from numba.core.imputils import lower_builtin
 from numba.extending import register_model, type_callable
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import CACHE_LINE, primitive
+from tutee.compiled.jit import CACHE_LINE, helper, primitive
 
-LANES = 32
+LANES = 64
 Lanes: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
@@ -40,6 +40,12 @@ _lanes = _LanesType("lanes")
 def cohorts_of(agents: int) -> int:
     """How many vectors hold one value for each agent."""
     return -(-agents // LANES)
+
+
+@helper
+def first_lanes(count: int) -> int:
+    """The mask of the first lanes; none for a count below 1, and all for one above `LANES`."""
+    return 0 if count <= 0 else ~(-2 << min(count, LANES) - 1)
 
 
 def aligned(*shape: int) -> Floats:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.compiled.jit import helper, kernel, scratch
-from tutee.compiled.lanes import LANES, Floats, Integers, Lanes, fill, load, magnitude, total, where
+from tutee.compiled.lanes import LANES, Floats, Integers, Lanes, fill, first_lanes, load, magnitude, total, where
 from tutee.model.genome import START, Genomes, find_blocks, has_value, precedes, wrap
 
 
@@ -169,8 +169,8 @@ def _differences(
     first, first_stop, second, second_stop = spans
     summed = fill(0.0)
     for done in range(0, max(left[1], right[1]), LANES):
-        here, in_left = left[0] + min(done, left[1]), _first_lanes(left[1] - done)
-        there, in_right = right[0] + min(done, right[1]), _first_lanes(right[1] - done)
+        here, in_left = left[0] + min(done, left[1]), first_lanes(left[1] - done)
+        there, in_right = right[0] + min(done, right[1]), first_lanes(right[1] - done)
         for i in range(first, first_stop):
             genes, row = where(in_left, load(values, (order[np.uint32(i)], here)), 0.0), fill(0.0)
             for j in range(max(second, i + 1), second_stop):
@@ -178,8 +178,3 @@ def _differences(
                 row = row + magnitude(genes - others)
             summed = summed + row
     return summed
-
-
-@helper
-def _first_lanes(count: int) -> int:
-    return (1 << min(max(count, 0), LANES)) - 1

@@ -103,11 +103,13 @@ def _learn(
             left += quotas[audience]
 
         noise_key = fork(key + 1, cohort)
-        noises, next_noise, turn = 0, gap(noise_key, 0, method.noise), 0
+        noises, next_noise = 0, gap(noise_key, 0, method.noise)
+        passes, turn = 0, len(order)
         while left:
-            if turn % len(order) == 0:
-                shuffle(fork(key, turn // len(order)), order)
-            step = row = order[turn % len(order)]
+            if turn == len(order):
+                shuffle(fork(key, passes), order)
+                passes, turn = passes + 1, 0
+            step = row = order[turn]
             turn += 1
             attending = 0
             for audience in range(count):
@@ -115,11 +117,12 @@ def _learn(
                     attending |= audiences[audience, 1]
                     quotas[audience] -= 1
                     left -= 1
-            while next_noise < turn * LANES:
+            while next_noise < LANES:
                 noises += 1
-                disturbance = fork(noise_key, -noises), next_noise % LANES, method.noise_size
+                disturbance = fork(noise_key, -noises), next_noise, method.noise_size
                 row = _disturb(targets, row, circuit, needed, disturbance)
                 next_noise += 1 + gap(noise_key, noises, method.noise)
+            next_noise -= LANES
             if attending:
                 lit = show(lesson.stimuli, step, audiences, count, circuit)
                 forward(pupils, cohort, circuit, (needed, lit, nodes))
@@ -245,5 +248,5 @@ def _backward(
 
 @helper
 def _adjust(pupils: Networks, link: tuple[int, int, int], change: Lanes, source: Lanes) -> None:
-    weight = load(pupils.weights, link)
-    store(pupils.weights, link, where(pupils.links[link], fma(change, source, weight), weight))
+    change = where(pupils.links[link], change, 0.0)
+    store(pupils.weights, link, fma(change, source, load(pupils.weights, link)))

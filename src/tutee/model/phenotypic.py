@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.compiled.jit import kernel
-from tutee.compiled.lanes import LANES, Floats, fill, fma, load, root, total, where
+from tutee.compiled.lanes import LANES, Floats, fill, first_lanes, fma, load, root, total, where
 
 
 @kernel
@@ -24,7 +24,7 @@ def phenotypic_diversity(responses: Floats, agents: int) -> float:
                     gaps = load(responses, (probe, output, first)) - responses[probe, output, agent]
                     squares = fma(gaps, gaps, squares)
                 summed = summed + root(squares)
-            distance += total(where((1 << min(agent - first, LANES)) - 1, summed, 0.0))
+            distance += total(where(first_lanes(agent - first), summed, 0.0))
     return distance / (probes * agents * (agents - 1) / 2)
 
 

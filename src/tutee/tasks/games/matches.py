@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.compiled.jit import helper, kernel, lowest_one, scratch
-from tutee.compiled.lanes import LANES, Floats, Integers, exceeds, fill, load, store, where
+from tutee.compiled.lanes import LANES, Floats, Integers, exceeds, fill, first_lanes, load, store, where
 from tutee.compiled.streams import below, fork
 from tutee.model.activation import Circuit, Stimuli, forward, new_circuit, wire_outputs
 from tutee.model.network import Networks
@@ -143,7 +143,7 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
                     first, second = (first, second | added) if ply & 1 else (first | added, second)
                 for lane in range(LANES):
                     boards[0, lane], boards[1, lane] = first, second
-                playing = (1 << min(LANES, networks.agents - cohort * LANES)) - 1
+                playing = first_lanes(networks.agents - cohort * LANES)
                 while playing:
                     choose(networks, cohort, needed, circuit, boards, chosen)
                     waiting, playing = playing, 0
