@@ -70,6 +70,20 @@ def scratch(_typing: Any, shape: Any, dtype: Any) -> Any:
 
 
 @primitive
+def flat(_typing: Any, array: Any) -> Any:
+    """``flat(array)`` is a contiguous array seen as one row."""
+    row_type = array.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        old = context.make_array(array)(context, builder, args[0])
+        row = context.make_array(row_type)(context, builder)
+        populate_array(row, old.data, [old.nitems], [old.itemsize], old.itemsize, meminfo=None)
+        return row._getvalue()
+
+    return (row_type(array), generate) if array.layout == "C" else None
+
+
+@primitive
 def count_ones(_typing: Any, word: Any) -> Any:
     """``count_ones(word)`` is the number of bits set."""
 
@@ -87,6 +101,22 @@ def lowest_one(_typing: Any, word: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), generate
+
+
+@primitive
+def same_rows(_typing: Any, array: Any, one: Any, other: Any) -> Any:
+    """``same_rows(array, one, other)`` says whether two rows of a matrix hold the same bytes."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        matrix = context.make_array(array)(context, builder, args[0])
+        size = builder.extract_value(matrix.strides, 0)
+        data = builder.bitcast(matrix.data, cgutils.voidptr_t)
+        rows = [builder.gep(data, [builder.mul(row, size)]) for row in args[1:]]
+        kind = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t] * 2 + [cgutils.intp_t])
+        compare = cgutils.get_or_insert_function(builder.module, kind, "memcmp")
+        return cgutils.is_null(builder, builder.call(compare, [*rows, size]))
+
+    return types.boolean(array, types.intp, types.intp), generate
 
 
 # Lets a game's rules, which are plain Python, use int.bit_count.

@@ -6,6 +6,7 @@ order of sums is fixed, so the width of those registers never changes a result. 
 beside a vector stands for itself in every lane. A *mask* is an integer with one bit per lane.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from numpy.typing import NDArray
 from tutee.compiled.jit import CACHE_LINE, helper, primitive
 
 LANES = 64
+"""As many as a mask has bits."""
 Lanes: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.int64]
@@ -51,7 +53,7 @@ def first_lanes(count: int) -> int:
 def aligned(*shape: int) -> Floats:
     """An uninitialised array that starts on a cache line, where vectors load twice as fast."""
     room = np.empty(math.prod(shape) * 4 + CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % CACHE_LINE
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % CACHE_LINE
     return np.ndarray(shape, np.float32, room, start)
 
 
@@ -148,8 +150,7 @@ def where(_typing: Any, mask: Any, a: Any, b: Any) -> Any:
     """``where(mask, a, b)`` takes `a` in the lanes of the mask and `b` in the others."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        bits = builder.trunc(args[0], ir.IntType(LANES))
-        chosen = builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
+        chosen = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES))
         options = _vector(context, builder, args[1], a), _vector(context, builder, args[2], b)
         return builder.select(chosen, *options)
 
@@ -161,8 +162,7 @@ def exceeds(_typing: Any, a: Any, b: Any) -> Any:
     """``exceeds(a, b)`` is the mask of the lanes in which a > b."""
 
     def emit(builder: Any, left: Any, right: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(LANES))
-        return builder.zext(bits, ir.IntType(64))
+        return builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(LANES))
 
     return types.int64(a, b), _lanewise(emit)
 

@@ -74,11 +74,16 @@ def below(key: int, n: int, bound: int) -> int:
 
 
 @helper
-def gap(key: int, n: int, chance: float) -> int:
+def rarity(chance: float) -> float:
+    """What `gap` needs to know of an event's chance: 0 if it is certain, infinite if impossible."""
+    return -1.0 / math.log1p(-chance) if chance > 0 else math.inf
+
+
+@helper
+def gap(key: int, n: int, rarity: float) -> int:
     """How many trials fail before one succeeds. Rare events then cost nothing in between."""
-    if chance <= 0.0:
-        return _NEVER
-    return int(min(math.log(1.0 - uniform(key, n)) / math.log1p(-chance), _NEVER))
+    trials = -math.log(1.0 - uniform(key, n)) * rarity
+    return int(trials) if trials < _NEVER else _NEVER
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from tutee.compiled.jit import helper, kernel, scratch
 from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import below, fork, uniform
-from tutee.model.genome import LINK, Anatomy, Genomes, can_feed, exists, find_blocks, wrap
+from tutee.model.genome import LINK, START, Anatomy, Genomes, can_feed, exists, find_blocks, wrap
 
 
 class Crossing(NamedTuple):
@@ -84,12 +84,12 @@ def _splice(
 
 @helper
 def _differ(genomes: Genomes, a: int, b: int) -> bool:
-    """Whether two genomes differ in their markers. If not, crossing them breaks no link."""
+    """Whether two genomes differ in their start markers. If not, crossing them breaks no link."""
     differ = False
     for place in range(genomes.kinds.shape[1]):
-        kind = genomes.kinds[a, place]
+        starts = genomes.kinds[a, place] == START
         relabelled = genomes.labels[a, place] != genomes.labels[b, place]
-        differ |= (kind != genomes.kinds[b, place]) | (relabelled & (kind != LINK))
+        differ |= (starts != (genomes.kinds[b, place] == START)) | (starts & relabelled)
     return differ
 
 

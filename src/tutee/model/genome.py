@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tutee.compiled.jit import helper
-from tutee.compiled.lanes import Floats, Integers
+from tutee.compiled.jit import helper, inlined, lowest_one, same_rows, scratch
+from tutee.compiled.lanes import LANES, Floats, Integers
 
 LINK, START_OFF, END_OFF, START, END = 0, 2, 4, 3, 5
 ON = 1
@@ -48,6 +48,12 @@ def blank_genomes(agents: int, length: int, anatomy: Anatomy) -> Genomes:
     return Genomes(
         np.empty(shape, np.uint8), np.empty(shape, np.uint16), np.empty(shape, np.float32), anatomy
     )
+
+
+def select(genomes: Genomes, agents: Integers) -> Genomes:
+    """Copies of some agents' genomes."""
+    kinds, labels, values, anatomy = genomes
+    return Genomes(kinds[agents], labels[agents], values[agents], anatomy)
 
 
 def check_genomes(
@@ -98,17 +104,17 @@ def precedes(genomes: Genomes, agent: int, first: int, second: int) -> bool:
 
 
 @helper
-def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
+def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> bool:
     """Give each node the places at which its block starts and stops; -1 for both if it has none.
 
     A stop may lie past the end of the circle. Of two blocks with one label, the one with the lower
-    threshold is the node and the other is dormant.
+    threshold is the node and the other is dormant. Returns whether there was such a contest.
     """
     kinds, labels, _, anatomy = genomes
     length = kinds.shape[1]
     for node in range(len(starts)):
         starts[node] = stops[node] = -1
-    first_marker, open_node = -1, -1
+    first_marker, open_node, contested = -1, -1, False
     for place in range(length):
         if not kinds[agent, place] & ON:
             continue
@@ -119,11 +125,64 @@ def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers)
         open_node = -1
         if kinds[agent, place] == START:
             node = labels[agent, place] - anatomy.inputs
+            contested |= starts[node] >= 0
             if starts[node] < 0 or precedes(genomes, agent, place, starts[node]):
                 starts[node] = place
                 open_node = node
     if open_node >= 0:
         stops[open_node] = first_marker + length
+    return contested
+
+
+class Reader(NamedTuple):
+    """Reads a cohort's genomes, kin by kin.
+
+    *Kin* differ in nothing but weights and thresholds. Most of a population falls into a few kin,
+    so finding the blocks once for each saves most of the work.
+    """
+
+    members: NDArray[np.uint32]
+    """The agents of the present kin."""
+    starts: Integers
+    stops: Integers
+
+
+@inlined
+def new_reader(genomes: Genomes) -> Reader:
+    """A reader on the caller's stack."""
+    nodes = genomes.anatomy.hidden + genomes.anatomy.outputs
+    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
+    return Reader(scratch((LANES,), np.uint32), starts, stops)
+
+
+@helper
+def _any_block(reader: Reader) -> bool:
+    latest = -1
+    for start in reader.starts:
+        latest = max(latest, start)
+    return latest >= 0
+
+
+@helper
+def read_kin(genomes: Genomes, first: int, unread: int, reader: Reader) -> tuple[int, int]:
+    """Read one kin among the `unread` lanes of the cohort that begins at agent `first`.
+
+    Returns its lanes and their number.
+    """
+    kinds, labels = genomes.kinds, genomes.labels
+    eldest = np.uint32(first + lowest_one(unread))
+    settled = not find_blocks(genomes, eldest, reader.starts, reader.stops)
+    if not (settled and _any_block(reader)):
+        unread &= -unread  # values decide how this genome reads, so it is a kin of its own
+    lanes = count = 0
+    while unread:
+        lane = lowest_one(unread)
+        agent = np.uint32(first + lane)
+        if same_rows(kinds, eldest, agent) and same_rows(labels, eldest, agent):
+            reader.members[count] = agent
+            lanes, count = lanes | 1 << lane, count + 1
+        unread &= unread - 1
+    return lanes, count
 
 
 @helper

@@ -14,79 +14,120 @@ done once for each two builds, and the rest is vector arithmetic.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tutee.compiled.jit import helper, kernel, scratch
-from tutee.compiled.lanes import LANES, Floats, Integers, Lanes, fill, first_lanes, load, magnitude, total, where
-from tutee.model.genome import START, Genomes, find_blocks, has_value, precedes, wrap
+from tutee.compiled.lanes import (
+    LANES,
+    Floats,
+    Integers,
+    fill,
+    first_lanes,
+    fma,
+    load,
+    magnitude,
+    store,
+    total,
+    where,
+)
+from tutee.model.genome import (
+    START,
+    Genomes,
+    Reader,
+    has_value,
+    new_reader,
+    precedes,
+    read_kin,
+    wrap,
+)
 
 
 class Portions(NamedTuple):
-    """Genomes taken apart. Portions are indexed [agent, part, node]."""
+    """Genomes taken apart."""
 
     values: Floats
-    """[agent, :]: the portions end to end."""
+    """[agent, :]: the portions end to end, blocks first and by label, then zeros."""
     offsets: Integers
-    lengths: Integers
+    """[agent, part * nodes + node]: where a portion begins. One more marks the end of the last."""
     builds: Integers
-    """[agent]: a hash of the lengths."""
+    """[agent]: a hash of the offsets."""
 
 
-def portions_of(genomes: Genomes, agents: Integers) -> Portions:
-    """Take some agents' genomes apart."""
-    shape = len(agents), 2, genomes.anatomy.hidden + genomes.anatomy.outputs
+def portions_of(genomes: Genomes) -> Portions:
+    """Take genomes apart."""
+    (agents, length), (_, hidden, outputs) = genomes.kinds.shape, genomes.anatomy
     portions = Portions(
-        np.zeros((len(agents), genomes.kinds.shape[1] + LANES), np.float32),
-        np.empty(shape, np.int64),
-        np.empty(shape, np.int64),
-        np.empty(len(agents), np.int64),
+        np.zeros((agents, length + LANES), np.float32),
+        np.empty((agents, 2 * (hidden + outputs) + 1), np.int64),
+        np.empty(agents, np.int64),
     )
-    _take_apart(genomes, agents, portions)
+    _take_apart(genomes, np.empty(length + 1, np.uint32), portions)
     return portions
 
 
 def genotypic_diversity(portions: Portions) -> float:
     """The mean distance over all pairs."""
-    agents = len(portions.builds)
-    return _sum_distances(portions, portions.builds.argsort(kind="stable")) / (
-        agents * (agents - 1) / 2
-    )
+    agents, room = portions.values.shape
+    order, shares = portions.builds.argsort(kind="stable"), np.zeros(room, np.float32)
+    return _sum_distances(portions, order, shares) / (agents * (agents - 1) / 2)
 
 
 @kernel
-def _take_apart(genomes: Genomes, agents: Integers, portions: Portions) -> None:
-    kinds, labels, values, anatomy = genomes
-    length, nodes = kinds.shape[1], portions.lengths.shape[2]
-    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
-    for row in range(len(agents)):
-        agent = agents[row]
-        find_blocks(genomes, agent, starts, stops)
-        filled = build = 0
-        for part in range(2):
-            for node in range(nodes):
-                first, last = starts[node], stops[node]
-                if part == 1 and first >= 0:
-                    first = last = last % length
-                    while kinds[agent, wrap(last, length)] != START or starts[
-                        labels[agent, wrap(last, length)] - anatomy.inputs
-                    ] != wrap(last, length):
-                        last += 1
-                elif part == 1 and node == 0 and filled == 0:  # no block: all is one stretch
-                    first = 0
-                    for place in range(length):
-                        first = place if precedes(genomes, agent, place, first) else first
-                    last = first + length
-                portions.offsets[row, part, node] = offset = filled
-                for turn in range(first, last):
-                    portions.values[row, np.uint32(filled)] = values[agent, wrap(turn, length)]
-                    filled += has_value(kinds[agent, wrap(turn, length)])
-                portions.lengths[row, part, node] = filled - offset
-                build = (build ^ build >> 29 ^ filled) * 0x2545F4914F6CDD1D
-        portions.builds[row] = build
+def _take_apart(genomes: Genomes, places: NDArray[np.uint32], portions: Portions) -> None:
+    reader, agents = new_reader(genomes), len(genomes.kinds)
+    for first in range(0, agents, LANES):
+        unread = first_lanes(agents - first)
+        while unread:
+            lanes, count = read_kin(genomes, first, unread, reader)
+            unread ^= lanes
+            offsets, build = portions.offsets[reader.members[0]], 0
+            _list_places(genomes, reader, places, offsets)
+            for offset in offsets:
+                build = (build ^ build >> 29 ^ offset + 1) * 0x2545F4914F6CDD1D
+            for agent in reader.members[:count]:
+                portions.builds[agent] = build
+                for k in range(len(offsets)):
+                    portions.offsets[agent, k] = offsets[k]
+                for k in range(offsets[-1]):
+                    portions.values[agent, k] = genomes.values[agent, places[k]]
+
+
+@helper
+def _list_places(
+    genomes: Genomes, reader: Reader, places: NDArray[np.uint32], offsets: Integers
+) -> None:
+    """List the places of a kin's weights and thresholds, portion by portion."""
+    agent, nodes, length = reader.members[0], len(reader.starts), genomes.kinds.shape[1]
+    listed = 0
+    for portion in range(2 * nodes):
+        node = wrap(portion, nodes)
+        first, last = reader.starts[node], reader.stops[node]
+        if portion >= nodes and first >= 0:
+            first = last = np.int64(wrap(last, length))
+            while not _begins_block(genomes, reader, wrap(last, length)):
+                last += 1
+        elif portion == nodes and listed == 0:  # no block, so all is one stretch
+            first = 0
+            for place in range(length):
+                first = place if precedes(genomes, agent, place, first) else first
+            last = first + length
+        offsets[portion] = listed
+        for turn in range(first, last):
+            places[np.uint32(listed)] = wrap(turn, length)
+            listed += has_value(genomes.kinds[agent, wrap(turn, length)])
+    offsets[2 * nodes] = listed
+
+
+@helper
+def _begins_block(genomes: Genomes, reader: Reader, place: int) -> bool:
+    agent = reader.members[0]
+    node = genomes.labels[agent, place] - genomes.anatomy.inputs
+    return bool(genomes.kinds[agent, place] == START and reader.starts[node] == place)
 
 
 @kernel
-def _sum_distances(portions: Portions, order: Integers) -> float:
-    nodes = portions.lengths.shape[2]
+def _sum_distances(portions: Portions, order: Integers, shares: Floats) -> float:
+    nodes = portions.offsets.shape[1] // 2
     pairs, unpaired = scratch((2 * nodes, 2), np.int64), scratch((2, nodes), np.int64)
     edges, builds = scratch((len(order) + 1,), np.int64), 0
     for k in range(len(order)):
@@ -96,47 +137,63 @@ def _sum_distances(portions: Portions, order: Integers) -> float:
     distance = 0.0
     for one in range(builds):
         for other in range(one, builds):
-            a, b = order[edges[one]], order[edges[other]]
-            spans = edges[one], edges[one + 1], edges[other], edges[other + 1]
-            for part in range(2):
-                lengths = portions.lengths[a, part], portions.lengths[b, part]
-                count = _pair_off(lengths, unpaired, pairs)
-                summed = fill(0.0)
-                for k in range(count):
-                    left = _extent(portions, a, part, pairs[k, 0])
-                    right = _extent(portions, b, part, pairs[k, 1])
-                    differences = _differences(portions.values, order, spans, left, right)
-                    summed = summed + differences * (1 / max(left[1], right[1]))
-                distance += total(summed) / max(count, 1)
+            agents = order[edges[one] : edges[one + 1]], order[edges[other] : edges[other + 1]]
+            for part in (0, nodes):
+                offsets = portions.offsets[agents[0][0], part:], portions.offsets[agents[1][0], part:]
+                count = _pair_off(offsets, unpaired, pairs)
+                summed = _sum_pairs(portions.values, agents, offsets, pairs[:count], shares)
+                distance += summed / max(count, 1)
     return distance
 
 
 @helper
-def _extent(portions: Portions, row: int, part: int, node: int) -> tuple[int, int]:
-    """A portion's offset and length. Node -1 is the empty portion."""
-    if node < 0:
-        return 0, 0
-    return portions.offsets[row, part, node], portions.lengths[row, part, node]
+def _sum_pairs(
+    values: Floats,
+    agents: tuple[Integers, Integers],
+    offsets: tuple[Integers, Integers],
+    pairs: Integers,
+    shares: Floats,
+) -> float:
+    """Sum the distances of paired portions. Pairs that lie end to end on both sides go as one."""
+    summed, k = 0.0, 0
+    while k < len(pairs):
+        here, there = _extent(offsets[0], pairs[k, 0])[0], _extent(offsets[1], pairs[k, 1])[0]
+        lefts = rights = 0
+        while k < len(pairs) and lefts == rights:
+            left, right = _extent(offsets[0], pairs[k, 0]), _extent(offsets[1], pairs[k, 1])
+            if left[0] != here + lefts or right[0] != there + rights:
+                break
+            genes = max(left[1], right[1])
+            for done in range(lefts, lefts + genes, LANES):
+                store(shares, (done,), 1 / genes)
+            lefts, rights, k = lefts + left[1], rights + right[1], k + 1
+        summed += _differences(values, agents, (here, lefts), (there, rights), shares)
+    return summed
 
 
 @helper
-def _pair_off(lengths: tuple[Integers, Integers], unpaired: Integers, pairs: Integers) -> int:
+def _extent(offsets: Integers, node: int) -> tuple[int, int]:
+    """A portion's offset and length. Node -1 is the empty portion."""
+    return (0, 0) if node < 0 else (offsets[node], offsets[node + 1] - offsets[node])
+
+
+@helper
+def _pair_off(offsets: tuple[Integers, Integers], unpaired: Integers, pairs: Integers) -> int:
     """Fill `pairs` with the nodes whose portions are compared. Returns how many pairs there are."""
     count = lefts = rights = 0
-    for node in range(len(lengths[0])):
-        left, right = lengths[0][node], lengths[1][node]
+    for node in range(unpaired.shape[1]):
+        left, right = _extent(offsets[0], node)[1], _extent(offsets[1], node)[1]
         pairs[count, 0] = pairs[count, 1] = unpaired[0, lefts] = unpaired[1, rights] = node
         count += (left == right) & (left > 0)
         lefts += (left != right) & (left > 0)
         rights += (left != right) & (right > 0)
     while lefts and rights:
         # Two portions that are each other's closest are a pair whatever happens to the rest.
-        i, before = 0, -1
-        j = 0
+        i, j, before = 0, 0, -1
         while i != before:
             before = i
-            j = _closest(unpaired[0, i], lengths[0], unpaired[1], rights, lengths[1])
-            i = _closest(unpaired[1, j], lengths[1], unpaired[0], lefts, lengths[0])
+            j = _closest(unpaired[0, i], offsets[0], unpaired[1], rights, offsets[1])
+            i = _closest(unpaired[1, j], offsets[1], unpaired[0], lefts, offsets[0])
         pairs[count, 0], pairs[count, 1] = unpaired[0, i], unpaired[1, j]
         count, lefts, rights = count + 1, lefts - 1, rights - 1
         unpaired[0, i], unpaired[1, j] = unpaired[0, lefts], unpaired[1, rights]
@@ -147,34 +204,34 @@ def _pair_off(lengths: tuple[Integers, Integers], unpaired: Integers, pairs: Int
 
 
 @helper
-def _closest(node: int, own: Integers, rivals: Integers, count: int, lengths: Integers) -> int:
-    best = 1 << 62
+def _closest(node: int, own: Integers, rivals: Integers, count: int, offsets: Integers) -> int:
+    """The place among the rivals of the portion closest to a node's."""
+    length, best = _extent(own, node)[1], 1 << 62
     for k in range(count):
         rival = rivals[k]
-        best = min(
-            best, abs(own[node] - lengths[rival]) << 30 | abs(node - rival) << 20 | rival << 10 | k
-        )
+        rank = (abs(length - _extent(offsets, rival)[1]) << 10 | abs(node - rival)) << 10 | rival
+        best = min(best, rank << 10 | k)
     return best & 1023
 
 
 @helper
 def _differences(
     values: Floats,
-    order: Integers,
-    spans: tuple[int, int, int, int],
+    agents: tuple[Integers, Integers],
     left: tuple[int, int],
     right: tuple[int, int],
-) -> Lanes:
-    """Sum the absolute differences of two portions, over each two agents of two builds."""
-    first, first_stop, second, second_stop = spans
-    summed = fill(0.0)
+    shares: Floats,
+) -> float:
+    """Sum two stretches' absolute differences, each by its share, over the pairs of two builds."""
+    ones, others = agents
+    same_build, summed = ones[0] == others[0], fill(0.0)
     for done in range(0, max(left[1], right[1]), LANES):
         here, in_left = left[0] + min(done, left[1]), first_lanes(left[1] - done)
         there, in_right = right[0] + min(done, right[1]), first_lanes(right[1] - done)
-        for i in range(first, first_stop):
-            genes, row = where(in_left, load(values, (order[np.uint32(i)], here)), 0.0), fill(0.0)
-            for j in range(max(second, i + 1), second_stop):
-                others = where(in_right, load(values, (order[np.uint32(j)], there)), 0.0)
-                row = row + magnitude(genes - others)
-            summed = summed + row
-    return summed
+        for i in range(len(ones)):
+            genes, row = where(in_left, load(values, (ones[i], here)), 0.0), fill(0.0)
+            for j in range(i if same_build else len(others)):
+                rivals = where(in_right, load(values, (others[j], there)), 0.0)
+                row = row + magnitude(genes - rivals)
+            summed = fma(row, load(shares, (done,)), summed)
+    return total(summed)  # type: ignore[no-any-return]

@@ -27,7 +27,7 @@ from tutee.compiled.lanes import (
     where,
 )
 from tutee.compiled.jit import count_ones
-from tutee.compiled.streams import fork, gap, shuffle, uniform
+from tutee.compiled.streams import fork, gap, rarity, shuffle, uniform
 from tutee.model.activation import Circuit, Stimuli, forward, new_circuit, seat, show, wire
 from tutee.model.network import Networks, copy_networks, verbal_lanes
 
@@ -85,7 +85,7 @@ def _learn(
     echoes = scratch((nodes, LANES), np.int64)
     errors, audiences = scratch((nodes, LANES), np.float32), scratch((LANES, 2), np.int64)
     quotas, lengths = scratch((LANES,), np.int64), lesson.stimuli.lengths
-    taken = 0
+    taken, quiet = 0, rarity(method.noise)
     for cohort in range(len(pupils.links)):
         _match(pupils, cohort, lesson, teacher_of, method, echoes)
         _set_targets(lesson, cohort, teacher_of, echoes, circuit.wanted, targets)
@@ -103,7 +103,7 @@ def _learn(
             left += quotas[audience]
 
         noise_key = fork(key + 1, cohort)
-        noises, next_noise = 0, gap(noise_key, 0, method.noise)
+        noises, next_noise = 0, gap(noise_key, 0, quiet)
         passes, turn = 0, len(order)
         while left:
             if turn == len(order):
@@ -121,7 +121,7 @@ def _learn(
                 noises += 1
                 disturbance = fork(noise_key, -noises), next_noise, method.noise_size
                 row = _disturb(targets, row, circuit, needed, disturbance)
-                next_noise += 1 + gap(noise_key, noises, method.noise)
+                next_noise += 1 + gap(noise_key, noises, quiet)
             next_noise -= LANES
             if attending:
                 lit = show(lesson.stimuli, step, audiences, count, circuit)
@@ -187,7 +187,7 @@ def _set_targets(
         for step in range(len(lesson.signals)):
             target = fill(0.0)
             for k in range(count):
-                signal = lesson.signals[step, voices[k, 0] & 0xFFFF, voices[k, 0] >> 16]
+                signal = lesson.signals[step, np.uint16(voices[k, 0]), np.uint32(voices[k, 0] >> 16)]
                 target = where(voices[k, 1], signal, target)
             store(targets, (step, node), target)
 
@@ -196,14 +196,16 @@ def _set_targets(
 def _disturb(
     targets: Floats, row: int, circuit: Circuit, needed: int, disturbance: tuple[int, int, float]
 ) -> int:
-    """Copy a row of targets to the spare row, with noise on all that one lane hears."""
+    """Add noise to all that one lane hears, in a copy of the row. Returns the copy's row."""
     key, lane, size = disturbance
     spare = len(targets) - 1
+    if row != spare:
+        for turn in range(needed):
+            store(targets, (spare, circuit.order[turn]), load(targets, (row, circuit.order[turn])))
     for turn in range(needed):
-        node = circuit.order[turn]
-        target = load(targets, (row, node))
-        noisy = clip(target + (2 * uniform(key, node) - 1) * size, 0.0, 1.0)
-        store(targets, (spare, node), where(1 << lane, noisy, target))
+        place = np.uint32(spare), circuit.order[turn], np.uint32(lane)
+        noisy = targets[place] + (2 * uniform(key, circuit.order[turn]) - 1) * size
+        targets[place] = min(max(noisy, 0.0), 1.0)
     return spare
 
 

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tutee.compiled.jit import kernel, scratch
+from tutee.compiled.jit import flat, kernel
 from tutee.compiled.lanes import LANES, Floats, Integers
-from tutee.compiled.streams import gap, uniform
-from tutee.model.genome import LINK, ON, START, Genomes, find_blocks, has_value, wrap
-from tutee.model.network import Networks, decode, is_expressed
+from tutee.compiled.streams import gap, rarity, uniform
+from tutee.model.genome import LINK, ON, START, Genomes, has_value, new_reader, read_kin
+from tutee.model.network import Networks, decode, list_expressed
 
 
 class Mutating(NamedTuple):
@@ -25,15 +26,16 @@ def mutate(genomes: Genomes, agents: Integers, mutating: Mutating, key: int) -> 
     """Change some weights and thresholds of these agents, dormant ones too, and flip markers."""
     kinds, labels, values, anatomy = genomes
     length, bound = kinds.shape[1], mutating.bound
+    values_rarity, markers_rarity = rarity(mutating.value_rate), rarity(mutating.marker_rate)
     hits, flips = 0, 0
-    next_hit, next_flip = gap(key, 0, mutating.value_rate), gap(key + 1, 0, mutating.marker_rate)
+    next_hit, next_flip = gap(key, 0, values_rarity), gap(key + 1, 0, markers_rarity)
     for agent in agents:
         while next_hit < length:
             if has_value(kinds[agent, next_hit]):
                 value = values[agent, next_hit] * (4 * uniform(key + 2, hits) - 1)
                 values[agent, next_hit] = min(max(value, -bound), bound)
             hits += 1
-            next_hit += 1 + gap(key, hits, mutating.value_rate)
+            next_hit += 1 + gap(key, hits, values_rarity)
         while next_flip < length:
             kind = kinds[agent, next_flip]
             is_output = (
@@ -42,32 +44,26 @@ def mutate(genomes: Genomes, agents: Integers, mutating: Mutating, key: int) -> 
             if kind != LINK and not (is_output and mutating.protect_outputs):
                 kinds[agent, next_flip] = kind ^ ON
             flips += 1
-            next_flip += 1 + gap(key + 1, flips, mutating.marker_rate)
+            next_flip += 1 + gap(key + 1, flips, markers_rarity)
         next_hit, next_flip = next_hit - length, next_flip - length
 
 
 def with_learning(genomes: Genomes, learned: Networks, bound: float) -> Genomes:
     """Genomes that decode to the learned networks, as far as the weight bound allows."""
     written = genomes._replace(values=genomes.values.copy())
-    _add_gains(written, learned.weights - decode(genomes).weights)
+    genes = np.empty((2, genomes.kinds.shape[1] + 1), np.uint32)
+    _add_gains(written, genes, learned.weights - decode(genomes).weights)
     np.clip(written.values, -bound, bound, out=written.values)
     return written
 
 
 @kernel
-def _add_gains(genomes: Genomes, gains: Floats) -> None:
-    kinds, labels, values, anatomy = genomes
-    nodes = gains.shape[1]
-    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
-    for agent in range(len(kinds)):
-        cohort, lane = agent // LANES, agent % LANES
-        find_blocks(genomes, agent, starts, stops)
-        for node in range(nodes):
-            if starts[node] >= 0:
-                values[agent, starts[node]] += gains[cohort, node, -1, lane]
-            for turn in range(starts[node] + 1, stops[node]):
-                place = wrap(turn, kinds.shape[1])
-                source = labels[agent, place]
-                if is_expressed(anatomy, starts, kinds[agent, place], source, node):
-                    values[agent, place] += gains[cohort, node, source, lane]
-                    gains[cohort, node, source, lane] = 0  # a duplicate link gains nothing more
+def _add_gains(genomes: Genomes, genes: NDArray[np.uint32], gains: Floats) -> None:
+    reader = new_reader(genomes)
+    for agent in range(len(genomes.kinds)):
+        read_kin(genomes, agent, 1, reader)
+        unclaimed = flat(gains[agent // LANES])
+        for k in range(list_expressed(genomes, reader, genes)):
+            slot = genes[1, k] * LANES + agent % LANES
+            genomes.values[agent, genes[0, k]] += unclaimed[slot]
+            unclaimed[slot] = 0  # a duplicate link gains nothing more

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, kernel, scratch
-from tutee.compiled.lanes import LANES, Floats, Integers, aligned, cohorts_of
-from tutee.model.genome import LINK, Anatomy, Genomes, can_feed, exists, find_blocks, wrap
+from tutee.compiled.jit import flat, helper, kernel, scratch
+from tutee.compiled.lanes import LANES, Floats, Integers, aligned, cohorts_of, first_lanes
+from tutee.model.genome import LINK, Anatomy, Genomes, Reader, new_reader, read_kin, wrap
 
 
 class Networks(NamedTuple):
@@ -48,36 +48,52 @@ def decode(genomes: Genomes) -> Networks:
     Duplicate links add up. A link is silent if its source has no block or may not feed the node.
     """
     networks = blank_networks(len(genomes.kinds), genomes.anatomy)
-    _decode(genomes, networks)
+    _decode(genomes, np.empty((2, genomes.kinds.shape[1] + 1), np.uint32), networks)
     return networks
 
 
 @kernel
-def _decode(genomes: Genomes, networks: Networks) -> None:
-    kinds, labels, values, anatomy = genomes
-    weights, links = networks.weights, networks.links
-    length, nodes, threshold = kinds.shape[1], links.shape[1], links.shape[2] - 1
-    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
-    for agent in range(networks.agents):
-        cohort, lane = agent // LANES, agent % LANES
-        find_blocks(genomes, agent, starts, stops)
-        for node in range(nodes):
-            if starts[node] < 0:
-                continue
-            weights[cohort, node, threshold, lane] = values[agent, starts[node]]
-            links[cohort, node, threshold] |= 1 << lane
-            for turn in range(starts[node] + 1, stops[node]):
-                place = wrap(turn, length)
-                source = labels[agent, place]
-                if is_expressed(anatomy, starts, kinds[agent, place], source, node):
-                    weights[cohort, node, source, lane] += values[agent, place]
-                    links[cohort, node, source] |= 1 << lane
+def _decode(genomes: Genomes, genes: NDArray[np.uint32], networks: Networks) -> None:
+    reader = new_reader(genomes)
+    for cohort in range(len(networks.links)):
+        weights, links = flat(networks.weights[cohort]), flat(networks.links[cohort])
+        unread = first_lanes(networks.agents - cohort * LANES)
+        while unread:
+            lanes, count = read_kin(genomes, cohort * LANES, unread, reader)
+            unread ^= lanes
+            expressed = list_expressed(genomes, reader, genes)
+            for k in range(expressed):
+                links[genes[1, k]] |= lanes
+            for agent in reader.members[:count]:
+                for k in range(expressed):
+                    slot = np.uint64(genes[1, k] * LANES + (agent & LANES - 1))
+                    weights[slot] += genomes.values[agent, genes[0, k]]
 
 
 @helper
-def is_expressed(anatomy: Anatomy, starts: Integers, kind: int, source: int, node: int) -> bool:
-    """Whether a gene inside a node's block becomes a link of the network."""
-    return kind == LINK and can_feed(anatomy, source, node) and exists(anatomy, starts, source)
+def list_expressed(genomes: Genomes, reader: Reader, genes: NDArray[np.uint32]) -> int:
+    """List the genes of a kin that the network uses, and return how many they are.
+
+    genes[0] are their places, and genes[1] their (node, source) as an index into a cohort's links.
+    """
+    kinds, labels, _, (inputs, hidden, _) = genomes
+    agent, length, listed = reader.members[0], kinds.shape[1], 0
+    feeds = scratch((inputs + len(reader.starts),), np.bool_)
+    for label in range(len(feeds)):
+        feeds[label] = label < inputs
+    for node in range(len(reader.starts)):
+        start, row = reader.starts[node], node * (inputs + hidden + 1)
+        if start < 0:
+            continue
+        genes[0, listed], genes[1, listed] = start, row + inputs + hidden
+        end = np.uint32(listed + 1)
+        for turn in range(start + 1, reader.stops[node]):
+            place = wrap(turn, length)
+            source = labels[agent, place]
+            genes[0, end], genes[1, end] = place, row + source
+            end += np.uint32((kinds[agent, place] == LINK) & feeds[source])
+        feeds[inputs + node], listed = node < hidden, np.int64(end)
+    return listed
 
 
 def pick(networks: Networks, agents: Integers) -> Networks:

@@ -7,15 +7,15 @@ import numpy as np
 
 from tutee.compiled.lanes import LANES
 from tutee.errors import InputError
-from tutee.model.genome import KIND_NAMES, Anatomy, Genomes, check_genomes
+from tutee.model.genome import KIND_NAMES, Anatomy, Genomes, check_genomes, select
 from tutee.model.network import Networks, decode, verbal_nodes
 from tutee.model.structure import dormant_genes
 
 
 def portrait(genomes: Genomes, learned: Networks, agent: int) -> dict[str, Any]:
     """One agent's genome, and its network at birth and after learning."""
-    kinds, labels, values = (genes[agent : agent + 1] for genes in genomes[:3])
-    genome = Genomes(kinds, labels, values, genomes.anatomy)
+    genome = select(genomes, np.array([agent]))
+    kinds, labels, values, _ = genome
     innate = decode(genome)
     verbal = verbal_nodes(innate)[0].tolist()
     inputs, hidden, outputs = genomes.anatomy
@@ -81,5 +81,4 @@ def saved_genomes(text: bytes, agents: int, anatomy: Anatomy, bound: float) -> G
         )
     if abs(genomes.values).max() > np.float32(bound):
         raise InputError("population.start holds weights above network.weight_bound; raise it")
-    turns = np.arange(agents) % len(saved)
-    return Genomes(genomes.kinds[turns], genomes.labels[turns], genomes.values[turns], anatomy)
+    return select(genomes, np.arange(agents) % len(saved))

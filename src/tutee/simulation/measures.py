@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import Purpose, shuffled
 from tutee.model.activation import Stimuli, respond, shared
+from tutee.model.genome import select
 from tutee.model.genotypic import genotypic_diversity, portions_of
 from tutee.model.network import Networks, pick, verbal_nodes
 from tutee.model.phenotypic import lexicon_agreement, phenotypic_diversity
@@ -34,16 +34,13 @@ class Subject:
         self.settings = simulation.job.settings.measures
         self.task_key = simulation.key(Purpose.TASK, life.moment)
         self.key = simulation.key(Purpose.MEASURES, life.moment)
-
-    @functools.cached_property
-    def sample(self) -> Integers:
-        """The agents whose pairs are compared."""
-        agents, most = self.life.innate.agents, self.settings.sample
-        return np.arange(agents) if agents <= most else shuffled(self.key, agents)[:most]
+        agents, most = life.innate.agents, self.settings.sample
+        self._sample = shuffled(self.key, agents)[:most] if agents > most else None
+        self.genomes = life.genomes if self._sample is None else select(life.genomes, self._sample)
 
     def sampled(self, networks: Networks) -> Networks:
-        """The networks of the sample."""
-        return networks if networks.agents <= self.settings.sample else pick(networks, self.sample)
+        """The networks of the agents whose pairs are compared."""
+        return networks if self._sample is None else pick(networks, self._sample)
 
     @functools.cached_property
     def situations(self) -> Stimuli:
@@ -73,14 +70,14 @@ def _innate_fitness(subject: Subject) -> Columns:
 
 
 def _genotypic_diversity(subject: Subject) -> Columns:
-    portions = portions_of(subject.life.genomes, subject.sample)
+    portions = portions_of(subject.genomes)
     return {"genotypic_diversity": genotypic_diversity(portions)}
 
 
 def _scale_free_diversity(subject: Subject) -> Columns:
     """Genotypic diversity, with each genome first divided by the mean magnitude of its values."""
-    portions = portions_of(subject.life.genomes, subject.sample)
-    scales = abs(portions.values).sum(axis=1, dtype=np.float64) / portions.lengths.sum(axis=(1, 2))
+    portions = portions_of(subject.genomes)
+    scales = abs(portions.values).sum(axis=1, dtype=np.float64) / portions.offsets[:, -1]
     portions.values[:] = portions.values / np.maximum(scales, 1e-300)[:, None]
     return {"scale_free_diversity": genotypic_diversity(portions)}
 
