@@ -5,12 +5,14 @@ off: a kernel allocates nothing and counts no references, so passing arrays to a
 Results go into arrays that the caller brings, and small work arrays come from `scratch`.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, config, types
 from numba.extending import intrinsic, overload_method
 from numba.np.arrayobj import populate_array
 
@@ -19,27 +21,46 @@ from tutee.compiled.cache import KernelCache
 F = TypeVar("F", bound=Callable[..., Any])
 
 CACHE_LINE = 64
+_CHECKED = getattr(config, "BOUNDSCHECK", False)
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = numba.njit
+
+index = cast(Callable[[Any], int], np.uint32)
+"""Marks an index as not negative, which spares hot loops the code for counting from the end."""
+signed = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: F, variant: str = "") -> F:
     """Compile a function that Python calls, and keep the machine code for later processes.
 
+    The first call fixes the types of the arguments. Working them out anew costs more than many a
+    kernel does, so later calls are only checked under ``NUMBA_BOUNDSCHECK=1``, as in the tests.
     `variant` tells apart closures made from one definition.
     """
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher: Any = _njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}.{variant}")
-    return cast(F, dispatcher)
+
+    entry: Any
+
+    def compile_and_call(*args: Any) -> Any:
+        nonlocal entry
+        compiled = dispatcher.compile(tuple(map(numba.typeof, args)))
+        dispatcher.disable_compile()
+        entry = dispatcher if _CHECKED else compiled
+        return entry(*args)
+
+    entry = compile_and_call
+    return cast(F, functools.wraps(function)(lambda *args: entry(*args)))
 
 
 def helper(function: F) -> F:
     """Compile a function that only kernels call, into its callers."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
     """A helper that shares its caller's stack frame, and so may return `scratch` arrays."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(F, _njit(inline="always", **_OPTIONS)(function))
 
 
 def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,20 +91,6 @@ def scratch(_typing: Any, shape: Any, dtype: Any) -> Any:
 
 
 @primitive
-def flat(_typing: Any, array: Any) -> Any:
-    """``flat(array)`` is a contiguous array seen as one row."""
-    row_type = array.copy(ndim=1)
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        old = context.make_array(array)(context, builder, args[0])
-        row = context.make_array(row_type)(context, builder)
-        populate_array(row, old.data, [old.nitems], [old.itemsize], old.itemsize, meminfo=None)
-        return row._getvalue()
-
-    return (row_type(array), generate) if array.layout == "C" else None
-
-
-@primitive
 def count_ones(_typing: Any, word: Any) -> Any:
     """``count_ones(word)`` is the number of bits set."""
 
@@ -101,22 +108,6 @@ def lowest_one(_typing: Any, word: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), generate
-
-
-@primitive
-def same_rows(_typing: Any, array: Any, one: Any, other: Any) -> Any:
-    """``same_rows(array, one, other)`` says whether two rows of a matrix hold the same bytes."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        matrix = context.make_array(array)(context, builder, args[0])
-        size = builder.extract_value(matrix.strides, 0)
-        data = builder.bitcast(matrix.data, cgutils.voidptr_t)
-        rows = [builder.gep(data, [builder.mul(row, size)]) for row in args[1:]]
-        kind = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t] * 2 + [cgutils.intp_t])
-        compare = cgutils.get_or_insert_function(builder.module, kind, "memcmp")
-        return cgutils.is_null(builder, builder.call(compare, [*rows, size]))
-
-    return types.boolean(array, types.intp, types.intp), generate
 
 
 # Lets a game's rules, which are plain Python, use int.bit_count.

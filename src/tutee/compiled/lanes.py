@@ -52,7 +52,7 @@ def first_lanes(count: int) -> int:
 
 def aligned(*shape: int) -> Floats:
     """An uninitialised array that starts on a cache line, where vectors load twice as fast."""
-    room = np.empty(math.prod(shape) * 4 + CACHE_LINE, np.uint8)
+    room: Any = np.empty(math.prod(shape) * 4 + CACHE_LINE, np.uint8)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % CACHE_LINE
     return np.ndarray(shape, np.float32, room, start)
 
@@ -163,6 +163,17 @@ def exceeds(_typing: Any, a: Any, b: Any) -> Any:
 
     def emit(builder: Any, left: Any, right: Any) -> Any:
         return builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(LANES))
+
+    return types.int64(a, b), _lanewise(emit)
+
+
+@primitive
+def differs(_typing: Any, a: Any, b: Any) -> Any:
+    """``differs(a, b)`` is the mask of the lanes whose bits differ, as those of 0.0 and -0.0 do."""
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        words = (builder.bitcast(vector, _WORDS) for vector in vectors)
+        return builder.bitcast(builder.icmp_unsigned("!=", *words), ir.IntType(LANES))
 
     return types.int64(a, b), _lanewise(emit)
 

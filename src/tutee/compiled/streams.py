@@ -12,10 +12,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, kernel
-from tutee.compiled.lanes import Integers
+from tutee.compiled.jit import helper, kernel, signed
+from tutee.compiled.lanes import LANES, Integers, Lanes, load
 
 _NEVER = 2**60
+# Evenly spaced values in a scrambled ring. A vector read from a random place is a cheap draw.
+_LEVELS = 1024
+_RING = sorted(range(_LEVELS), key=lambda level: hashlib.sha256(b"%d" % level).digest())
+_SIGNED = (2 * np.array(_RING + _RING[:LANES], np.float32) + 1) / _LEVELS - 1
 
 
 class Purpose(enum.IntEnum):
@@ -58,7 +62,7 @@ def _mix(word: np.uint64) -> np.uint64:
 def fork(key: int, n: int) -> int:
     """The n-th number of a stream, 63 bits wide, which may serve as a new key."""
     word = _mix(_mix(np.uint64(key)) + np.uint64(n + 1) * np.uint64(0x9E3779B97F4A7C15))
-    return np.int64(word >> np.uint64(1))  # type: ignore[return-value]
+    return signed(word >> np.uint64(1))
 
 
 @helper
@@ -74,6 +78,12 @@ def below(key: int, n: int, bound: int) -> int:
 
 
 @helper
+def signed_lanes(key: int, n: int) -> Lanes:
+    """The n-th draw of a stream, as a number between -1 and 1 for each lane."""
+    return load(_SIGNED, (fork(key, n) % _LEVELS,))
+
+
+@helper
 def rarity(chance: float) -> float:
     """What `gap` needs to know of an event's chance: 0 if it is certain, infinite if impossible."""
     return -1.0 / math.log1p(-chance) if chance > 0 else math.inf
@@ -86,7 +96,7 @@ def gap(key: int, n: int, rarity: float) -> int:
     return int(trials) if trials < _NEVER else _NEVER
 
 
-@kernel
+@helper
 def shuffle(key: int, order: Integers) -> None:
     """Fill `order` with a random arrangement of its own indices."""
     for item in range(len(order)):
@@ -95,10 +105,15 @@ def shuffle(key: int, order: Integers) -> None:
         order[place] = item
 
 
+@kernel
+def _shuffle(key: int, order: Integers) -> None:
+    shuffle(key, order)
+
+
 def shuffled(key: int, count: int) -> Integers:
     """0 .. count - 1 in random order."""
     order = np.empty(count, np.int64)
-    shuffle(key, order)
+    _shuffle(key, order)
     return order
 
 

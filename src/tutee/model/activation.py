@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, inlined, kernel, scratch
+from tutee.compiled.jit import helper, index, inlined, kernel, lowest_one, scratch
 from tutee.compiled.lanes import (
     LANES,
     Floats,
     Integers,
     Lanes,
+    aligned,
     as_exponent,
     clip,
     fill,
@@ -43,40 +44,35 @@ def shared(rows: NDArray[np.floating]) -> Stimuli:
 
 
 class Circuit(NamedTuple):
-    """The work area for one cohort: which nodes to compute, from what, and their activations."""
+    """The work area for one cohort: which nodes to compute, from what, and their activations.
+
+    Sets of labels are bits in words of 64. Walking through them takes no load from memory, which a
+    CPU would have to hold back behind the stores of learning.
+    """
 
     activity: Floats
     """[label, lane]"""
     wanted: Integers
     """[node]: the lanes that ask for this node."""
-    order: NDArray[np.uint16]
-    """The nodes that are needed, lowest first."""
-    reads_inputs: NDArray[np.bool_]
-    """[node]: whether any lane links an input to it."""
     relays: NDArray[np.bool_]
     """[node]: whether it feeds a node that is needed."""
-    sources: NDArray[np.uint16]
-    """[node, k]: the hidden labels that any lane links to it."""
-    fan_in: Integers
-    """[node]: how many those are."""
-    lit: NDArray[np.uint16]
-    """The inputs that are not zero in every lane."""
+    sources: Integers
+    """[node, word]: the labels that some lane links to it."""
+    lit: Integers
+    """[word]: all labels but the inputs that are zero in every lane."""
 
 
 @inlined
 def new_circuit(networks: Networks) -> Circuit:
     """A work area on the caller's stack."""
     inputs, hidden, outputs = networks.anatomy
-    nodes = hidden + outputs
+    nodes, words = hidden + outputs, (inputs + hidden + 63) // 64
     return Circuit(
         scratch((inputs + nodes, LANES), np.float32),
         scratch((nodes,), np.int64),
-        scratch((nodes,), np.uint16),
         scratch((nodes,), np.bool_),
-        scratch((nodes,), np.bool_),
-        scratch((nodes, hidden), np.uint16),
-        scratch((nodes,), np.int64),
-        scratch((inputs,), np.uint16),
+        scratch((nodes, words), np.int64),
+        scratch((words,), np.int64),
     )
 
 
@@ -92,79 +88,84 @@ def sigmoid(x: Lanes) -> Lanes:
 
 
 @helper
-def wire(networks: Networks, cohort: int, circuit: Circuit) -> int:
-    """Prepare to compute the nodes that some lane wants. Returns how many nodes that takes."""
+def wire(networks: Networks, cohort: int, circuit: Circuit) -> None:
+    """Prepare to compute the nodes that some lane wants, and those that feed them."""
     inputs, hidden, outputs = networks.anatomy
-    nodes, links, wanted = hidden + outputs, networks.links, circuit.wanted
-    for node in range(nodes):
+    for word in range(len(circuit.lit)):
+        circuit.lit[word] = -1
+    for node in range(hidden + outputs):
         circuit.relays[node] = False
         store(circuit.activity, (inputs + node,), 0.0)
-    for node in range(nodes - 1, -1, -1):
-        if wanted[node] or circuit.relays[node]:
-            from_inputs = fan_in = 0
-            for source in range(inputs):
-                from_inputs |= links[cohort, node, source]
-            for feeder in range(min(node, hidden)):
-                if links[cohort, node, inputs + feeder]:
-                    circuit.sources[node, fan_in] = inputs + feeder
-                    circuit.relays[feeder] = True
-                    fan_in += 1
-            circuit.reads_inputs[node] = from_inputs != 0
-            circuit.fan_in[node] = fan_in
-    needed = 0
-    for node in range(nodes):
-        circuit.order[needed] = node
-        needed += (wanted[node] != 0) | circuit.relays[node]
-    return needed
+    for node in range(hidden + outputs - 1, -1, -1):
+        if not is_needed(circuit, node):
+            continue
+        for word in range(len(circuit.lit)):
+            linked = 0
+            for bit in range(min(64, inputs + hidden - word * 64)):
+                linked |= (networks.links[cohort, node, index(word * 64 + bit)] != 0) << bit
+            circuit.sources[node, word] = linked
+        for feeder in range(hidden):
+            circuit.relays[feeder] |= networks.links[cohort, node, index(inputs + feeder)] != 0
 
 
 @helper
-def wire_outputs(networks: Networks, cohort: int, circuit: Circuit) -> int:
+def wire_outputs(networks: Networks, cohort: int, circuit: Circuit) -> None:
     """Prepare to compute the outputs."""
     for node in range(len(circuit.wanted)):
         circuit.wanted[node] = node >= networks.anatomy.hidden
-    return wire(networks, cohort, circuit)
+    wire(networks, cohort, circuit)
 
 
 @helper
-def forward(
-    networks: Networks, cohort: int, circuit: Circuit, extent: tuple[int, int, int]
-) -> None:
+def is_needed(circuit: Circuit, node: int) -> bool:
+    """Whether a node has to be computed."""
+    return bool(circuit.wanted[node] != 0 or circuit.relays[node])
+
+
+@helper
+def net_input(networks: Networks, cohort: int, node: int, circuit: Circuit) -> Lanes:
+    """A node's weighted sum less its threshold."""
+    weights, activity = networks.weights, circuit.activity
+    net = 0.0 - load(weights, (cohort, node, weights.shape[2] - 1))
+    for word in range(len(circuit.lit)):
+        sources = circuit.sources[node, word] & circuit.lit[word]
+        while sources:
+            source = word * 64 + lowest_one(sources)
+            net = fma(load(weights, (cohort, node, source)), load(activity, (source,)), net)
+            sources &= sources - 1
+    return net
+
+
+@helper
+def forward(networks: Networks, cohort: int, circuit: Circuit, linear: bool) -> None:
     """Compute activations from the inputs.
 
-    `extent` says how many nodes are needed, how many inputs are lit, and the first node that is
-    left as its net input. Outputs compare without ties that way, where their sigmoids saturate.
+    With `linear`, outputs are left as net inputs, which do not tie where their sigmoids saturate.
     """
-    weights, activity, inputs = networks.weights, circuit.activity, networks.anatomy.inputs
-    needed, lit, first_linear = extent
-    for turn in range(needed):
-        node = circuit.order[turn]
-        net = 0.0 - load(weights, (cohort, node, weights.shape[2] - 1))
-        if circuit.reads_inputs[node]:
-            for k in range(lit):
-                source = circuit.lit[k]
-                net = fma(load(weights, (cohort, node, source)), load(activity, (source,)), net)
-        for k in range(circuit.fan_in[node]):
-            source = circuit.sources[node, k]
-            net = fma(load(weights, (cohort, node, source)), load(activity, (source,)), net)
-        store(activity, (inputs + node,), sigmoid(net) if node < first_linear else net)
+    inputs, hidden, outputs = networks.anatomy
+    for node in range(hidden + outputs):
+        if is_needed(circuit, node):
+            net = net_input(networks, cohort, node, circuit)
+            activation = net if linear and node >= hidden else sigmoid(net)
+            store(circuit.activity, (inputs + node,), activation)
 
 
 @helper
-def show(stimuli: Stimuli, step: int, audiences: Integers, count: int, circuit: Circuit) -> int:
-    """Set the inputs, and return how many are lit. An audience is (owner, lanes)."""
-    lit = 0
-    for source in range(stimuli.values.shape[2]):
-        value = stimuli.values[audiences[0, 0], step, source]
-        seen, nonzero = fill(value), value != 0
-        for audience in range(1, count):
-            value = stimuli.values[audiences[audience, 0], step, source]
-            seen = where(audiences[audience, 1], value, seen)
-            nonzero |= value != 0
-        store(circuit.activity, (source,), seen)
-        circuit.lit[lit] = source
-        lit += nonzero
-    return lit
+def show(stimuli: Stimuli, step: int, audiences: Integers, count: int, circuit: Circuit) -> None:
+    """Set the inputs. Each of the first `count` audiences is (owner, lanes)."""
+    values, inputs, step = stimuli.values, stimuli.values.shape[2], index(step)
+    for word in range((inputs + 63) // 64):
+        dark = 0
+        for bit in range(min(64, inputs - word * 64)):
+            source = index(word * 64 + bit)
+            value = values[index(audiences[0, 0]), step, source]
+            seen, zero = fill(value), value == 0
+            for audience in range(1, count):
+                value = values[index(audiences[audience, 0]), step, source]
+                seen, zero = where(audiences[audience, 1], value, seen), zero & (value == 0)
+            store(circuit.activity, (source,), seen)
+            dark |= zero << bit
+        circuit.lit[word] = ~dark
 
 
 @helper
@@ -187,26 +188,25 @@ def respond(
     """
     cohorts, nodes = networks.links.shape[:2]
     shown = nodes if hidden else networks.anatomy.outputs
-    responses = np.empty((stimuli.values.shape[1], shown, cohorts * LANES), np.float32)
-    first_linear = networks.anatomy.hidden if linear else nodes
-    _respond(networks, stimuli, first_linear, responses)
+    responses = aligned(stimuli.values.shape[1], shown, cohorts * LANES)
+    _respond(networks, stimuli, linear, responses)
     return responses
 
 
 @kernel
-def _respond(networks: Networks, stimuli: Stimuli, first_linear: int, responses: Floats) -> None:
+def _respond(networks: Networks, stimuli: Stimuli, linear: bool, responses: Floats) -> None:
     circuit = new_circuit(networks)
     steps, shown, _ = responses.shape
     first_shown = len(circuit.activity) - shown
     audiences = scratch((LANES, 2), np.int64)
     for cohort in range(len(networks.links)):
-        needed = wire_outputs(networks, cohort, circuit)
+        wire_outputs(networks, cohort, circuit)
         count = 0
         for agent in range(cohort * LANES, min((cohort + 1) * LANES, networks.agents)):
             count = seat(audiences, count, min(agent, len(stimuli.lengths) - 1), agent % LANES)
         for step in range(steps):
-            lit = show(stimuli, step, audiences, count, circuit)
-            forward(networks, cohort, circuit, (needed, lit, first_linear))
+            show(stimuli, step, audiences, count, circuit)
+            forward(networks, cohort, circuit, linear)
             for k in range(shown):
                 response = load(circuit.activity, (first_shown + k,))
                 store(responses, (step, k, cohort * LANES), response)

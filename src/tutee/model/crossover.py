@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutee.compiled.jit import helper, kernel, scratch
+from tutee.compiled.jit import helper, kernel, scratch, signed
 from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import below, fork, uniform
-from tutee.model.genome import LINK, START, Anatomy, Genomes, can_feed, exists, find_blocks, wrap
+from tutee.model.genome import LINK, START, Anatomy, Genomes, find_blocks, wrap
 
 
 class Crossing(NamedTuple):
@@ -115,11 +115,11 @@ def _repair(children: Genomes, child: int, stretch: tuple[int, int], blocks: Int
     for node in range(len(starts)):
         for turn in range(starts[node] + 1, stops[node]):
             place = wrap(turn, length)
-            source = np.int64(labels[child, place])
-            if kinds[child, place] != LINK or exists(anatomy, starts, source):
+            source = signed(labels[child, place])
+            if kinds[child, place] != LINK or _exists(anatomy, starts, source):
                 continue
             donated = wrap(place + length - here, length) < size
-            if exists(anatomy, blocks[4 if donated else 2], source):
+            if _exists(anatomy, blocks[4 if donated else 2], source):
                 labels[child, place] = _nearest(anatomy, starts, source, node)
 
 
@@ -129,6 +129,18 @@ def _nearest(anatomy: Anatomy, starts: Integers, gone: int, node: int) -> int:
     distance = 1
     while True:
         for label in (gone - distance, gone + distance):
-            if can_feed(anatomy, label, node) and exists(anatomy, starts, label):
+            if _can_feed(anatomy, label, node) and _exists(anatomy, starts, label):
                 return label
         distance += 1
+
+
+@helper
+def _can_feed(anatomy: Anatomy, source: int, node: int) -> bool:
+    """Whether a link may run from a label to a node."""
+    return source < anatomy.inputs + min(node, anatomy.hidden)
+
+
+@helper
+def _exists(anatomy: Anatomy, starts: Integers, label: int) -> bool:
+    """Whether a label belongs to an input or to a node that has a block."""
+    return label < anatomy.inputs or bool(starts[label - anatomy.inputs] >= 0)

@@ -1,5 +1,6 @@
 """Who teaches whom, and what a lesson holds (L3.11-3.14, S3.1)."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -37,10 +38,14 @@ def deal(fitness: Fitness, pupils: range, share: float, choose: Choice, key: int
     Children are born in random order, so runs of neighbours are random shares.
     """
     teachers = choose(fitness, max(1, round(share * len(fitness))), key)
-    teacher_of = np.full(len(fitness), NOBODY)
-    turns = np.arange(0, len(pupils) * len(teachers), len(teachers))
-    teacher_of[pupils.start : pupils.stop] = turns // len(pupils)
-    return Classes(teachers, teacher_of)
+    return Classes(teachers, _shares(len(fitness), pupils, len(teachers)).copy())
+
+
+@functools.lru_cache(maxsize=8)
+def _shares(agents: int, pupils: range, teachers: int) -> Integers:
+    teacher_of = np.full(agents, NOBODY)
+    teacher_of[pupils.start : pupils.stop] = np.arange(len(pupils)) * teachers // len(pupils)
+    return teacher_of
 
 
 def families(parent_of: Integers) -> Classes:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tutee.compiled.jit import helper, inlined, lowest_one, same_rows, scratch
-from tutee.compiled.lanes import LANES, Floats, Integers
+from tutee.compiled.jit import helper, index
+from tutee.compiled.lanes import Floats, Integers
 
 LINK, START_OFF, END_OFF, START, END = 0, 2, 4, 3, 5
 ON = 1
@@ -78,7 +78,7 @@ def check_genomes(
 @helper
 def wrap(place: int, length: int) -> int:
     """A place up to one turn past the end of the circle, brought back onto it."""
-    return np.uint32(place - length if place >= length else place)  # type: ignore[return-value]
+    return index(place - length if place >= length else place)
 
 
 @helper
@@ -104,17 +104,17 @@ def precedes(genomes: Genomes, agent: int, first: int, second: int) -> bool:
 
 
 @helper
-def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> bool:
+def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
     """Give each node the places at which its block starts and stops; -1 for both if it has none.
 
     A stop may lie past the end of the circle. Of two blocks with one label, the one with the lower
-    threshold is the node and the other is dormant. Returns whether there was such a contest.
+    threshold is the node and the other is dormant.
     """
     kinds, labels, _, anatomy = genomes
     length = kinds.shape[1]
     for node in range(len(starts)):
         starts[node] = stops[node] = -1
-    first_marker, open_node, contested = -1, -1, False
+    first_marker, open_node = -1, -1
     for place in range(length):
         if not kinds[agent, place] & ON:
             continue
@@ -125,73 +125,8 @@ def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers)
         open_node = -1
         if kinds[agent, place] == START:
             node = labels[agent, place] - anatomy.inputs
-            contested |= starts[node] >= 0
             if starts[node] < 0 or precedes(genomes, agent, place, starts[node]):
                 starts[node] = place
                 open_node = node
     if open_node >= 0:
         stops[open_node] = first_marker + length
-    return contested
-
-
-class Reader(NamedTuple):
-    """Reads a cohort's genomes, kin by kin.
-
-    *Kin* differ in nothing but weights and thresholds. Most of a population falls into a few kin,
-    so finding the blocks once for each saves most of the work.
-    """
-
-    members: NDArray[np.uint32]
-    """The agents of the present kin."""
-    starts: Integers
-    stops: Integers
-
-
-@inlined
-def new_reader(genomes: Genomes) -> Reader:
-    """A reader on the caller's stack."""
-    nodes = genomes.anatomy.hidden + genomes.anatomy.outputs
-    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
-    return Reader(scratch((LANES,), np.uint32), starts, stops)
-
-
-@helper
-def _any_block(reader: Reader) -> bool:
-    latest = -1
-    for start in reader.starts:
-        latest = max(latest, start)
-    return latest >= 0
-
-
-@helper
-def read_kin(genomes: Genomes, first: int, unread: int, reader: Reader) -> tuple[int, int]:
-    """Read one kin among the `unread` lanes of the cohort that begins at agent `first`.
-
-    Returns its lanes and their number.
-    """
-    kinds, labels = genomes.kinds, genomes.labels
-    eldest = np.uint32(first + lowest_one(unread))
-    settled = not find_blocks(genomes, eldest, reader.starts, reader.stops)
-    if not (settled and _any_block(reader)):
-        unread &= -unread  # values decide how this genome reads, so it is a kin of its own
-    lanes = count = 0
-    while unread:
-        lane = lowest_one(unread)
-        agent = np.uint32(first + lane)
-        if same_rows(kinds, eldest, agent) and same_rows(labels, eldest, agent):
-            reader.members[count] = agent
-            lanes, count = lanes | 1 << lane, count + 1
-        unread &= unread - 1
-    return lanes, count
-
-
-@helper
-def can_feed(anatomy: Anatomy, source: int, node: int) -> bool:
-    """Links run from lower to higher labels, which rules out cycles, and never from an output."""
-    return source < anatomy.inputs + min(node, anatomy.hidden)
-
-
-@helper
-def exists(anatomy: Anatomy, starts: Integers, label: int) -> bool:
-    """Whether a label belongs to an input or to a node that has a block."""
-    return label < anatomy.inputs or bool(starts[label - anatomy.inputs] >= 0)

@@ -14,9 +14,8 @@ done once for each two builds, and the rest is vector arithmetic.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, kernel, scratch
+from tutee.compiled.jit import helper, index, kernel, scratch, signed
 from tutee.compiled.lanes import (
     LANES,
     Floats,
@@ -33,11 +32,9 @@ from tutee.compiled.lanes import (
 from tutee.model.genome import (
     START,
     Genomes,
-    Reader,
+    find_blocks,
     has_value,
-    new_reader,
     precedes,
-    read_kin,
     wrap,
 )
 
@@ -61,68 +58,58 @@ def portions_of(genomes: Genomes) -> Portions:
         np.empty((agents, 2 * (hidden + outputs) + 1), np.int64),
         np.empty(agents, np.int64),
     )
-    _take_apart(genomes, np.empty(length + 1, np.uint32), portions)
+    _take_apart(genomes, portions)
     return portions
 
 
 def genotypic_diversity(portions: Portions) -> float:
     """The mean distance over all pairs."""
-    agents, room = portions.values.shape
+    agents, room = len(portions.values), portions.values.shape[1]
     order, shares = portions.builds.argsort(kind="stable"), np.zeros(room, np.float32)
     return _sum_distances(portions, order, shares) / (agents * (agents - 1) / 2)
 
 
 @kernel
-def _take_apart(genomes: Genomes, places: NDArray[np.uint32], portions: Portions) -> None:
-    reader, agents = new_reader(genomes), len(genomes.kinds)
-    for first in range(0, agents, LANES):
-        unread = first_lanes(agents - first)
-        while unread:
-            lanes, count = read_kin(genomes, first, unread, reader)
-            unread ^= lanes
-            offsets, build = portions.offsets[reader.members[0]], 0
-            _list_places(genomes, reader, places, offsets)
-            for offset in offsets:
-                build = (build ^ build >> 29 ^ offset + 1) * 0x2545F4914F6CDD1D
-            for agent in reader.members[:count]:
-                portions.builds[agent] = build
-                for k in range(len(offsets)):
-                    portions.offsets[agent, k] = offsets[k]
-                for k in range(offsets[-1]):
-                    portions.values[agent, k] = genomes.values[agent, places[k]]
+def _take_apart(genomes: Genomes, portions: Portions) -> None:
+    kinds, _, values, _ = genomes
+    nodes, length = portions.offsets.shape[1] // 2, kinds.shape[1]
+    starts, stops = scratch((2 * nodes,), np.int64), scratch((2 * nodes,), np.int64)
+    for agent in range(len(kinds)):
+        find_blocks(genomes, agent, starts[:nodes], stops[:nodes])
+        _find_stretches(genomes, agent, starts, stops)
+        portions.offsets[agent, 0] = filled = build = 0
+        for portion in range(2 * nodes):
+            for turn in range(starts[portion], stops[portion]):
+                if has_value(kinds[agent, wrap(turn, length)]):
+                    portions.values[agent, index(filled)] = values[agent, wrap(turn, length)]
+                    filled += 1
+            portions.offsets[agent, portion + 1] = filled
+            build = (build ^ build >> 29 ^ filled + 1) * 0x2545F4914F6CDD1D
+        portions.builds[agent] = build
 
 
 @helper
-def _list_places(
-    genomes: Genomes, reader: Reader, places: NDArray[np.uint32], offsets: Integers
-) -> None:
-    """List the places of a kin's weights and thresholds, portion by portion."""
-    agent, nodes, length = reader.members[0], len(reader.starts), genomes.kinds.shape[1]
-    listed = 0
-    for portion in range(2 * nodes):
-        node = wrap(portion, nodes)
-        first, last = reader.starts[node], reader.stops[node]
-        if portion >= nodes and first >= 0:
-            first = last = np.int64(wrap(last, length))
-            while not _begins_block(genomes, reader, wrap(last, length)):
+def _find_stretches(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
+    """Behind the blocks' bounds, put those of the dormant stretch that follows each."""
+    kinds, labels, _, anatomy = genomes
+    nodes, length, blocks = len(starts) // 2, kinds.shape[1], 0
+    for node in range(nodes):
+        first = last = -1
+        if starts[node] >= 0:
+            first = last = signed(wrap(stops[node], length))
+            place, blocks = wrap(last, length), blocks + 1
+            while (
+                kinds[agent, place] != START
+                or starts[labels[agent, place] - anatomy.inputs] != place
+            ):
                 last += 1
-        elif portion == nodes and listed == 0:  # no block, so all is one stretch
-            first = 0
-            for place in range(length):
-                first = place if precedes(genomes, agent, place, first) else first
-            last = first + length
-        offsets[portion] = listed
-        for turn in range(first, last):
-            places[np.uint32(listed)] = wrap(turn, length)
-            listed += has_value(genomes.kinds[agent, wrap(turn, length)])
-    offsets[2 * nodes] = listed
-
-
-@helper
-def _begins_block(genomes: Genomes, reader: Reader, place: int) -> bool:
-    agent = reader.members[0]
-    node = genomes.labels[agent, place] - genomes.anatomy.inputs
-    return bool(genomes.kinds[agent, place] == START and reader.starts[node] == place)
+                place = wrap(last, length)
+        starts[nodes + node], stops[nodes + node] = first, last
+    if not blocks:
+        first = 0
+        for place in range(length):
+            first = place if precedes(genomes, agent, place, first) else first
+        starts[nodes], stops[nodes] = first, first + length
 
 
 @kernel
@@ -139,7 +126,10 @@ def _sum_distances(portions: Portions, order: Integers, shares: Floats) -> float
         for other in range(one, builds):
             agents = order[edges[one] : edges[one + 1]], order[edges[other] : edges[other + 1]]
             for part in (0, nodes):
-                offsets = portions.offsets[agents[0][0], part:], portions.offsets[agents[1][0], part:]
+                offsets = (
+                    portions.offsets[agents[0][0], part:],
+                    portions.offsets[agents[1][0], part:],
+                )
                 count = _pair_off(offsets, unpaired, pairs)
                 summed = _sum_pairs(portions.values, agents, offsets, pairs[:count], shares)
                 distance += summed / max(count, 1)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, kernel, scratch
+from tutee.compiled.jit import count_ones, helper, index, kernel, lowest_one, scratch
 from tutee.compiled.lanes import (
     LANES,
     Floats,
@@ -26,9 +26,18 @@ from tutee.compiled.lanes import (
     store,
     where,
 )
-from tutee.compiled.jit import count_ones
-from tutee.compiled.streams import fork, gap, rarity, shuffle, uniform
-from tutee.model.activation import Circuit, Stimuli, forward, new_circuit, seat, show, wire
+from tutee.compiled.streams import fork, gap, rarity, shuffle, signed_lanes
+from tutee.model.activation import (
+    Circuit,
+    Stimuli,
+    is_needed,
+    net_input,
+    new_circuit,
+    seat,
+    show,
+    sigmoid,
+    wire,
+)
 from tutee.model.network import Networks, copy_networks, verbal_lanes
 
 NOBODY = -1
@@ -58,6 +67,21 @@ class Method(NamedTuple):
     noise_size: float = 0.0
 
 
+class Goal(NamedTuple):
+    """What one step of one cohort aims at."""
+
+    targets: Floats
+    """[node, lane]"""
+    errors: Floats
+    """[node, lane]: room for the errors that are passed back."""
+    attending: int
+    """The lanes that take this step."""
+    noisy: int
+    """The lanes into whose exchange noise enters."""
+    key: int
+    method: Method
+
+
 def learn(
     pupils: Networks, lesson: Lesson, teacher_of: Integers, method: Method, key: int
 ) -> tuple[Networks, int]:
@@ -67,7 +91,7 @@ def learn(
     """
     taught = copy_networks(pupils)
     steps, nodes, _ = lesson.signals.shape
-    room = aligned(steps + 1, nodes, LANES), np.empty(steps, np.int64)
+    room = aligned(steps, nodes, LANES), np.empty(steps, np.int64)
     return taught, _learn(taught, lesson, teacher_of, method, key, room)
 
 
@@ -89,9 +113,7 @@ def _learn(
     for cohort in range(len(pupils.links)):
         _match(pupils, cohort, lesson, teacher_of, method, echoes)
         _set_targets(lesson, cohort, teacher_of, echoes, circuit.wanted, targets)
-        needed = wire(pupils, cohort, circuit)
-        for node in range(nodes):
-            store(errors, (node,), 0.0)
+        wire(pupils, cohort, circuit)
         count = left = 0
         for pupil in range(cohort * LANES, min((cohort + 1) * LANES, pupils.agents)):
             if teacher_of[pupil] != NOBODY:
@@ -109,7 +131,7 @@ def _learn(
             if turn == len(order):
                 shuffle(fork(key, passes), order)
                 passes, turn = passes + 1, 0
-            step = row = order[turn]
+            step = order[turn]
             turn += 1
             attending = 0
             for audience in range(count):
@@ -117,17 +139,17 @@ def _learn(
                     attending |= audiences[audience, 1]
                     quotas[audience] -= 1
                     left -= 1
+            noisy = 0
             while next_noise < LANES:
-                noises += 1
-                disturbance = fork(noise_key, -noises), next_noise, method.noise_size
-                row = _disturb(targets, row, circuit, needed, disturbance)
+                noisy, noises = noisy | 1 << next_noise, noises + 1
                 next_noise += 1 + gap(noise_key, noises, quiet)
             next_noise -= LANES
             if attending:
-                lit = show(lesson.stimuli, step, audiences, count, circuit)
-                forward(pupils, cohort, circuit, (needed, lit, nodes))
-                goal = targets, row, attending
-                _backward(pupils, cohort, circuit, (needed, lit), goal, errors, method)
+                show(lesson.stimuli, step, audiences, count, circuit)
+                goal = Goal(
+                    targets[step], errors, attending, noisy, fork(noise_key, -1 - noises), method
+                )
+                _step(pupils, cohort, circuit, goal)
                 taken += count_ones(attending)
     return taken
 
@@ -187,65 +209,66 @@ def _set_targets(
         for step in range(len(lesson.signals)):
             target = fill(0.0)
             for k in range(count):
-                signal = lesson.signals[step, np.uint16(voices[k, 0]), np.uint32(voices[k, 0] >> 16)]
+                signal = lesson.signals[step, np.uint16(voices[k, 0]), index(voices[k, 0] >> 16)]
                 target = where(voices[k, 1], signal, target)
             store(targets, (step, node), target)
 
 
 @helper
-def _disturb(
-    targets: Floats, row: int, circuit: Circuit, needed: int, disturbance: tuple[int, int, float]
-) -> int:
-    """Add noise to all that one lane hears, in a copy of the row. Returns the copy's row."""
-    key, lane, size = disturbance
-    spare = len(targets) - 1
-    if row != spare:
-        for turn in range(needed):
-            store(targets, (spare, circuit.order[turn]), load(targets, (row, circuit.order[turn])))
-    for turn in range(needed):
-        place = np.uint32(spare), circuit.order[turn], np.uint32(lane)
-        noisy = targets[place] + (2 * uniform(key, circuit.order[turn]) - 1) * size
-        targets[place] = min(max(noisy, 0.0), 1.0)
-    return spare
+def _step(pupils: Networks, cohort: int, circuit: Circuit, goal: Goal) -> None:
+    """One step down the gradient.
+
+    A node that feeds no other is corrected at once, while its weights are at hand, and the others
+    on the way back.
+    """
+    inputs, relaying = pupils.anatomy.inputs, 0
+    for node in range(len(circuit.wanted)):
+        if not is_needed(circuit, node):
+            continue
+        activation = sigmoid(net_input(pupils, cohort, node, circuit))
+        if circuit.relays[node]:
+            store(circuit.activity, (inputs + node,), activation)
+            store(goal.errors, (node,), 0.0)
+            relaying = node + 1
+        else:
+            _correct(pupils, cohort, node, circuit, goal, _miss(circuit, goal, node, activation))
+    for node in range(relaying - 1, -1, -1):
+        if circuit.relays[node]:
+            activation = load(circuit.activity, (inputs + node,))
+            passed_back = load(goal.errors, (node,)) * activation * (1.0 - activation)
+            error = _miss(circuit, goal, node, activation) + clip(
+                passed_back, -_MAX_ERROR, _MAX_ERROR
+            )
+            _correct(pupils, cohort, node, circuit, goal, error)
 
 
 @helper
-def _backward(
-    pupils: Networks,
-    cohort: int,
-    circuit: Circuit,
-    extent: tuple[int, int],
-    goal: tuple[Floats, int, int],
-    errors: Floats,
-    method: Method,
+def _miss(circuit: Circuit, goal: Goal, node: int, activation: Lanes) -> Lanes:
+    """The error from a node's own target."""
+    target = load(goal.targets, (node,))
+    if goal.noisy:
+        noisy = fma(signed_lanes(goal.key, node), goal.method.noise_size, target)
+        target = where(goal.noisy, clip(noisy, 0.0, 1.0), target)
+    miss = where(circuit.wanted[node] & goal.attending, target - activation, 0.0)
+    return miss * activation * (1.0 - activation) if goal.method.squared else miss
+
+
+@helper
+def _correct(
+    pupils: Networks, cohort: int, node: int, circuit: Circuit, goal: Goal, error: Lanes
 ) -> None:
-    """One step down the gradient. `errors` is all zero before and after."""
-    weights, activity, inputs = pupils.weights, circuit.activity, pupils.anatomy.inputs
-    needed, lit = extent
-    targets, row, attending = goal
-    for turn in range(needed):
-        node = circuit.order[needed - 1 - turn]
-        activation = load(activity, (inputs + node,))
-        error = where(
-            circuit.wanted[node] & attending, load(targets, (row, node)) - activation, 0.0
-        )
-        if method.squared:
-            error = error * activation * (1.0 - activation)
-        if circuit.relays[node]:
-            passed_back = load(errors, (node,)) * activation * (1.0 - activation)
-            error = error + clip(passed_back, -_MAX_ERROR, _MAX_ERROR)
-            store(errors, (node,), 0.0)
-        change = error * method.rate
-        _adjust(pupils, (cohort, node, weights.shape[2] - 1), change, fill(-1.0))
-        if circuit.reads_inputs[node]:
-            for k in range(lit):
-                source = circuit.lit[k]
-                _adjust(pupils, (cohort, node, source), change, load(activity, (source,)))
-        for k in range(circuit.fan_in[node]):
-            source = circuit.sources[node, k]
-            weight = load(weights, (cohort, node, source))
-            store(errors, (source - inputs,), fma(error, weight, load(errors, (source - inputs,))))
-            _adjust(pupils, (cohort, node, source), change, load(activity, (source,)))
+    """Pass a node's error back to its sources, and adjust its threshold and weights."""
+    change, inputs = error * goal.method.rate, pupils.anatomy.inputs
+    _adjust(pupils, (cohort, node, pupils.links.shape[2] - 1), change, fill(-1.0))
+    for word in range(len(circuit.lit)):
+        sources = circuit.sources[node, word] & circuit.lit[word]
+        while sources:
+            source = word * 64 + lowest_one(sources)
+            if source >= inputs:
+                weight, feeder = load(pupils.weights, (cohort, node, source)), (source - inputs,)
+                store(goal.errors, feeder, fma(error, weight, load(goal.errors, feeder)))
+            _adjust(pupils, (cohort, node, source), change, load(circuit.activity, (source,)))
+            sources &= sources - 1
 
 
 @helper

@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tutee.compiled.jit import flat, kernel
-from tutee.compiled.lanes import LANES, Floats, Integers
+from tutee.compiled.jit import kernel, scratch
+from tutee.compiled.lanes import LANES, Integers
 from tutee.compiled.streams import gap, rarity, uniform
-from tutee.model.genome import LINK, ON, START, Genomes, has_value, new_reader, read_kin
-from tutee.model.network import Networks, decode, list_expressed
+from tutee.model.genome import LINK, ON, START, Genomes, find_blocks, has_value, wrap
+from tutee.model.network import Networks, decode
 
 
 class Mutating(NamedTuple):
@@ -51,19 +50,25 @@ def mutate(genomes: Genomes, agents: Integers, mutating: Mutating, key: int) -> 
 def with_learning(genomes: Genomes, learned: Networks, bound: float) -> Genomes:
     """Genomes that decode to the learned networks, as far as the weight bound allows."""
     written = genomes._replace(values=genomes.values.copy())
-    genes = np.empty((2, genomes.kinds.shape[1] + 1), np.uint32)
-    _add_gains(written, genes, learned.weights - decode(genomes).weights)
+    _add_gains(written, learned._replace(weights=learned.weights - decode(genomes).weights))
     np.clip(written.values, -bound, bound, out=written.values)
     return written
 
 
 @kernel
-def _add_gains(genomes: Genomes, genes: NDArray[np.uint32], gains: Floats) -> None:
-    reader = new_reader(genomes)
-    for agent in range(len(genomes.kinds)):
-        read_kin(genomes, agent, 1, reader)
-        unclaimed = flat(gains[agent // LANES])
-        for k in range(list_expressed(genomes, reader, genes)):
-            slot = genes[1, k] * LANES + agent % LANES
-            genomes.values[agent, genes[0, k]] += unclaimed[slot]
-            unclaimed[slot] = 0  # a duplicate link gains nothing more
+def _add_gains(genomes: Genomes, gains: Networks) -> None:
+    kinds, labels, values, _ = genomes
+    _, nodes, sources = gains.links.shape
+    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
+    for agent in range(len(kinds)):
+        find_blocks(genomes, agent, starts, stops)
+        unclaimed = gains.weights[agent // LANES, :, :, agent % LANES]
+        for node in range(nodes):
+            if starts[node] >= 0:
+                values[agent, starts[node]] += unclaimed[node, sources - 1]
+            for turn in range(starts[node] + 1, stops[node]):
+                place = wrap(turn, kinds.shape[1])
+                source = labels[agent, place]
+                if kinds[agent, place] == LINK and source < sources - 1:
+                    values[agent, place] += unclaimed[node, source]
+                    unclaimed[node, source] = 0  # a duplicate link gains nothing more

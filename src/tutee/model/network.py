@@ -10,9 +10,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import flat, helper, kernel, scratch
-from tutee.compiled.lanes import LANES, Floats, Integers, aligned, cohorts_of, first_lanes
-from tutee.model.genome import LINK, Anatomy, Genomes, Reader, new_reader, read_kin, wrap
+from tutee.compiled.jit import helper, index, kernel, scratch
+from tutee.compiled.lanes import (
+    LANES,
+    Floats,
+    Integers,
+    aligned,
+    cohorts_of,
+    differs,
+    load,
+    store,
+    where,
+)
+from tutee.model.genome import LINK, Anatomy, Genomes, find_blocks
+
+# A sum that starts at -0.0 never comes back to it, provided that zero is added to each term first.
+_ABSENT, _ZERO = np.float32(-0.0), np.float32(0.0)
 
 
 class Networks(NamedTuple):
@@ -27,12 +40,10 @@ class Networks(NamedTuple):
 
 
 def blank_networks(agents: int, anatomy: Anatomy) -> Networks:
-    """Networks without any node."""
+    """Room for networks, uninitialised."""
     inputs, hidden, outputs = anatomy
     shape = cohorts_of(agents), hidden + outputs, inputs + hidden + 1
-    weights = aligned(*shape, LANES)
-    weights.fill(0)
-    return Networks(weights, np.zeros(shape, np.int64), anatomy, agents)
+    return Networks(aligned(*shape, LANES), np.empty(shape, np.int64), anatomy, agents)
 
 
 def copy_networks(networks: Networks) -> Networks:
@@ -45,55 +56,53 @@ def copy_networks(networks: Networks) -> Networks:
 def decode(genomes: Genomes) -> Networks:
     """The networks that agents are born with.
 
-    Duplicate links add up. A link is silent if its source has no block or may not feed the node.
+    Duplicate links add up. A link is silent unless its source is an input, or a hidden node that
+    has a block and a lower label.
     """
     networks = blank_networks(len(genomes.kinds), genomes.anatomy)
-    _decode(genomes, np.empty((2, genomes.kinds.shape[1] + 1), np.uint32), networks)
+    _decode(genomes, networks)
     return networks
 
 
 @kernel
-def _decode(genomes: Genomes, genes: NDArray[np.uint32], networks: Networks) -> None:
-    reader = new_reader(genomes)
+def _decode(genomes: Genomes, networks: Networks) -> None:
+    inputs, hidden, outputs = genomes.anatomy
+    nodes, threshold = hidden + outputs, inputs + hidden
+    starts, stops = scratch((LANES, nodes), np.int64), scratch((LANES, nodes), np.int64)
+    sums = scratch((inputs + nodes, LANES), np.float32)
     for cohort in range(len(networks.links)):
-        weights, links = flat(networks.weights[cohort]), flat(networks.links[cohort])
-        unread = first_lanes(networks.agents - cohort * LANES)
-        while unread:
-            lanes, count = read_kin(genomes, cohort * LANES, unread, reader)
-            unread ^= lanes
-            expressed = list_expressed(genomes, reader, genes)
-            for k in range(expressed):
-                links[genes[1, k]] |= lanes
-            for agent in reader.members[:count]:
-                for k in range(expressed):
-                    slot = np.uint64(genes[1, k] * LANES + (agent & LANES - 1))
-                    weights[slot] += genomes.values[agent, genes[0, k]]
+        members = min(LANES, networks.agents - cohort * LANES)
+        for lane in range(members):
+            find_blocks(genomes, cohort * LANES + lane, starts[lane], stops[lane])
+        for node in range(nodes):
+            for source in range(threshold + 1):
+                store(sums, (source,), _ABSENT)
+            for lane in range(members):
+                agent, start = index(cohort * LANES + lane), starts[lane, node]
+                if start >= 0:
+                    _add_links(genomes, agent, start, stops[lane, node], sums)
+                    sums[threshold, lane] = genomes.values[agent, index(start)] + _ZERO
+            for source in range(threshold + 1):
+                lanes = differs(load(sums, (source,)), _ABSENT)
+                if inputs <= source < threshold:
+                    feeder = source - inputs
+                    lanes &= networks.links[cohort, feeder, threshold] if feeder < node else 0
+                networks.links[cohort, node, source] = lanes
+                weights = where(lanes, load(sums, (source,)), 0.0)
+                store(networks.weights, (cohort, node, source), weights)
 
 
 @helper
-def list_expressed(genomes: Genomes, reader: Reader, genes: NDArray[np.uint32]) -> int:
-    """List the genes of a kin that the network uses, and return how many they are.
-
-    genes[0] are their places, and genes[1] their (node, source) as an index into a cohort's links.
-    """
-    kinds, labels, _, (inputs, hidden, _) = genomes
-    agent, length, listed = reader.members[0], kinds.shape[1], 0
-    feeds = scratch((inputs + len(reader.starts),), np.bool_)
-    for label in range(len(feeds)):
-        feeds[label] = label < inputs
-    for node in range(len(reader.starts)):
-        start, row = reader.starts[node], node * (inputs + hidden + 1)
-        if start < 0:
-            continue
-        genes[0, listed], genes[1, listed] = start, row + inputs + hidden
-        end = np.uint32(listed + 1)
-        for turn in range(start + 1, reader.stops[node]):
-            place = wrap(turn, length)
-            source = labels[agent, place]
-            genes[0, end], genes[1, end] = place, row + source
-            end += np.uint32((kinds[agent, place] == LINK) & feeds[source])
-        feeds[inputs + node], listed = node < hidden, np.int64(end)
-    return listed
+def _add_links(genomes: Genomes, agent: int, start: int, stop: int, sums: Floats) -> None:
+    """Add a block's links to the agent's lane, first up to the circle's end and then beyond."""
+    lane, length = index(agent % LANES), genomes.kinds.shape[1]
+    first, last = np.uint64(start + 1), np.uint64(min(stop, length))
+    for _ in range(1 + (stop > length)):
+        for place in range(first, last):
+            if genomes.kinds[agent, place] == LINK:
+                source = genomes.labels[agent, place]
+                sums[source, lane] += genomes.values[agent, place] + _ZERO
+        first, last = np.uint64(0), np.uint64(stop - length)
 
 
 def pick(networks: Networks, agents: Integers) -> Networks:
@@ -105,14 +114,18 @@ def pick(networks: Networks, agents: Integers) -> Networks:
 
 @kernel
 def _pick(networks: Networks, agents: Integers, picked: Networks) -> None:
-    for new in range(len(agents)):
-        cohort, lane = agents[new] // LANES, agents[new] % LANES
-        for node in range(picked.links.shape[1]):
-            for source in range(picked.links.shape[2]):
-                if networks.links[cohort, node, source] >> lane & 1:
-                    weight = networks.weights[cohort, node, source, lane]
-                    picked.weights[new // LANES, node, source, new % LANES] = weight
-                    picked.links[new // LANES, node, source] |= 1 << new % LANES
+    cohorts, nodes, sources = picked.links.shape
+    for cohort in range(cohorts):
+        for node in range(nodes):
+            for source in range(sources):
+                store(picked.weights, (cohort, node, source), 0.0)
+                lanes = 0
+                for lane in range(min(LANES, len(agents) - cohort * LANES)):
+                    agent = agents[cohort * LANES + lane]
+                    old = index(agent // LANES), node, source, index(agent % LANES)
+                    picked.weights[cohort, node, source, lane] = networks.weights[old]
+                    lanes |= (networks.links[old[:3]] >> old[3] & 1) << lane
+                picked.links[cohort, node, source] = lanes
 
 
 @helper

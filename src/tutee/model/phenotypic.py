@@ -25,7 +25,7 @@ def phenotypic_diversity(responses: Floats, agents: int) -> float:
                     squares = fma(gaps, gaps, squares)
                 summed = summed + root(squares)
             distance += total(where(first_lanes(agent - first), summed, 0.0))
-    return distance / (probes * agents * (agents - 1) / 2)
+    return float(distance / (probes * agents * (agents - 1) / 2))
 
 
 def lexicon_agreement(signals: Floats, verbal: NDArray[np.bool_]) -> float:

@@ -6,7 +6,7 @@ from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import shuffled
 from tutee.model.crossover import Crossing, cross
 from tutee.model.founders import founders
-from tutee.model.genome import Genomes, blank_genomes
+from tutee.model.genome import Genomes, blank_genomes, select
 from tutee.model.mutation import Mutating, mutate
 from tutee.model.selection import SCHEMES, Fitness, ranking
 from tutee.model.settings import EvolutionSettings, NetworkSettings
@@ -15,7 +15,7 @@ from tutee.model.settings import EvolutionSettings, NetworkSettings
 def rate_per_gene(evolution: EvolutionSettings, genomes: Genomes) -> float:
     """The chance for each weight or threshold that gives the set rate per mutation unit."""
     nodes = genomes.anatomy.hidden + genomes.anatomy.outputs
-    values = genomes.kinds.shape[1] - nodes
+    values: int = genomes.kinds.shape[1] - nodes
     units = {"gene": values, "node": nodes, "offspring": 1}[evolution.mutation_unit]
     return evolution.mutation * (units / values)
 
@@ -55,5 +55,4 @@ def reproduce(
 
 
 def _place(old: Genomes, agents: Integers, new: Genomes, births: Integers) -> None:
-    for genes, born in zip(old[:3], new[:3], strict=True):
-        born[births] = genes[agents]
+    new.kinds[births], new.labels[births], new.values[births], _ = select(old, agents)

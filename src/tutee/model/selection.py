@@ -38,7 +38,7 @@ def _tournament(fitness: Fitness, count: int, settings: EvolutionSettings, key: 
 
 def _roulette(shares: Fitness, count: int, key: int) -> Integers:
     edges = np.cumsum(shares if shares.any() else np.ones(len(shares)))
-    return edges[:-1].searchsorted(uniforms(key, count) * edges[-1], side="right")
+    return np.asarray(edges[:-1].searchsorted(uniforms(key, count) * edges[-1], side="right"))
 
 
 def _rank(fitness: Fitness, count: int, _: EvolutionSettings, key: int) -> Integers:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import count_ones, kernel
-from tutee.compiled.lanes import LANES, fill, first_lanes, load, magnitude, total
-from tutee.model.genome import END, Genomes, new_reader, read_kin, wrap
+from tutee.compiled.jit import count_ones, kernel, scratch
+from tutee.compiled.lanes import fill, load, magnitude, total
+from tutee.model.genome import END, Genomes, find_blocks, wrap
 from tutee.model.network import Networks, verbal_lanes
 
 
@@ -24,7 +24,7 @@ def structure(genomes: Genomes, innate: Networks) -> dict[str, float]:
 
 @kernel
 def _count(networks: Networks) -> tuple[int, int, int, int, float]:
-    """Totals of hidden nodes, verbal nodes, links, weights with thresholds, and their magnitudes."""
+    """Total hidden nodes, verbal nodes, links, weights with thresholds, and their magnitudes."""
     cohorts, nodes, sources = networks.links.shape
     hidden = verbal = thresholds = weights = 0
     magnitudes = 0.0
@@ -52,18 +52,12 @@ def dormant_genes(genomes: Genomes) -> NDArray[np.bool_]:
 
 @kernel
 def _clear_blocks(genomes: Genomes, dormant: NDArray[np.bool_]) -> None:
-    reader, (agents, length) = new_reader(genomes), dormant.shape
-    for first in range(0, agents, LANES):
-        unread = first_lanes(agents - first)
-        while unread:
-            lanes, count = read_kin(genomes, first, unread, reader)
-            unread ^= lanes
-            eldest = reader.members[0]
-            for node in range(len(reader.starts)):
-                start, stop = reader.starts[node], reader.stops[node]
-                closed = start >= 0 and genomes.kinds[eldest, wrap(stop, length)] == END
-                for turn in range(start, stop + closed):
-                    dormant[eldest, wrap(turn, length)] = False
-            for agent in reader.members[1:count]:
-                for place in range(length):
-                    dormant[agent, place] = dormant[eldest, place]
+    nodes, length = genomes.anatomy.hidden + genomes.anatomy.outputs, dormant.shape[1]
+    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
+    for agent in range(len(dormant)):
+        find_blocks(genomes, agent, starts, stops)
+        for node in range(nodes):
+            if starts[node] >= 0:
+                closed = genomes.kinds[agent, wrap(stops[node], length)] == END
+                for turn in range(starts[node], stops[node] + closed):
+                    dormant[agent, wrap(turn, length)] = False

@@ -24,7 +24,7 @@ class Segment(NamedTuple):
     tables: Tables
     """To be appended to those of earlier segments."""
     champion: dict[str, Any]
-    """A row like those of the champions table, for the last generation. It replaces earlier ones."""
+    """A row like those of the champions table, for the last generation so far."""
 
 
 def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.inf) -> Segment:

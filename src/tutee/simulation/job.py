@@ -6,7 +6,7 @@ from tutee.simulation.settings import Settings
 from tutee.tasks.attachments import Attachments
 
 NUMERICS_VERSION = 1
-"""Goes up whenever the same job would give other numbers. Stored trajectories in the tests pin it."""
+"""Goes up whenever a job would give other numbers. Trajectories stored in the tests pin it."""
 
 
 class Job(NamedTuple):

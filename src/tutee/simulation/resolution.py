@@ -51,7 +51,7 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 def declared(task: type[TaskSettings]) -> dict[str, FieldInfo]:
     """Every setting of a run on this kind of task, by dotted key."""
-    fields = {}
+    fields: dict[str, FieldInfo] = {}
     for name, field in Settings.model_fields.items():
         section = task if name == "task" else type(field.default)
         if issubclass(section, Section):
@@ -119,7 +119,7 @@ def _check_key(key: str, kind: str, other_keys: Iterable[str]) -> None:
             if not re.fullmatch(r"[1-9]\d{0,6}", number) or int(number) > MAX_GENERATIONS:
                 raise InputError(f"{key}: a schedule is keyed by generation, as in [schedule.300]")
         _check_key(inner, kind, ())
-        table, name, *_ = *inner.split("."), ""
+        table, name = f"{inner}.".split(".")[:2]
         if table not in Overrides.model_fields or (
             table == "task" and name not in TASKS[kind].changeable
         ):

@@ -117,7 +117,7 @@ class Settings(Section):
         if not self.task.has_examples:
             if self.learning.cycles:
                 raise ValueError(
-                    f"learning.cycles needs right answers, and {self.task.kind} has none; set it to 0"
+                    f"learning.cycles needs right answers, and {self.task.kind} has none; use 0"
                 )
             if self.measures.probes == "patterns":
                 raise ValueError(

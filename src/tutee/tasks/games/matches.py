@@ -11,8 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, kernel, lowest_one, scratch
-from tutee.compiled.lanes import LANES, Floats, Integers, exceeds, fill, first_lanes, load, store, where
+from tutee.compiled.jit import helper, index, kernel, lowest_one, scratch
+from tutee.compiled.lanes import (
+    LANES,
+    Floats,
+    Integers,
+    exceeds,
+    fill,
+    first_lanes,
+    load,
+    store,
+    where,
+)
 from tutee.compiled.streams import below, fork
 from tutee.model.activation import Circuit, Stimuli, forward, new_circuit, wire_outputs
 from tutee.model.network import Networks
@@ -62,7 +72,7 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
     @helper
     def input_of(added: int, side: int) -> int:
         """The input that a stone turns off. Side 0 is the opponent."""
-        return first_input[np.uint32(lowest_one(added))] + np.uint32(side)  # type: ignore[no-any-return]
+        return first_input[index(lowest_one(added))] + index(side)  # type: ignore[no-any-return]
 
     @helper
     def take_turn(
@@ -76,14 +86,14 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
         game, agent, first, second = turn
         length = records.lengths[game, agent]
         added, answered, winner = stone(first | second, move), 0, NONE
-        records.moves[game, agent, np.uint32(length)] = move
+        records.moves[game, agent, index(length)] = move
         length += 1
         if has_line(second | added):
             winner = AGENT
         elif length < cells:
             answer = reply(opponent, first, second | added, key)
             answered = stone(first | second | added, answer)
-            records.moves[game, agent, np.uint32(length)] = answer
+            records.moves[game, agent, index(length)] = answer
             length += 1
             winner = OPPONENT * has_line(first | answered)
         records.lengths[game, agent], records.winners[game, agent] = length, winner
@@ -93,16 +103,15 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
     def choose(
         networks: Networks,
         cohort: int,
-        needed: int,
         circuit: Circuit,
         boards: Integers,
         chosen: Floats,
     ) -> None:
-        """Set each lane's choice to the legal move with the strongest output, the first of equals."""
-        activity, extent = circuit.activity, (needed, 2 * cells, networks.anatomy.hidden)
+        """Choose in each lane the legal move with the strongest output, the first of equals."""
+        activity = circuit.activity
         first_output = len(activity) - networks.anatomy.outputs
         if not weighs_boards:
-            forward(networks, cohort, circuit, extent)
+            forward(networks, cohort, circuit, True)
         strongest, choice = fill(-np.inf), fill(0.0)
         for move in range(moves):
             legal = 0
@@ -110,7 +119,7 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
                 legal |= (stone(boards[0, lane] | boards[1, lane], move) != 0) << lane
             if weighs_boards:
                 set_drops(activity, boards, move, 0.0)
-                forward(networks, cohort, circuit, extent)
+                forward(networks, cohort, circuit, True)
                 set_drops(activity, boards, move, 1.0)
             output = load(activity, (first_output + (0 if weighs_boards else move),))
             better = legal & exceeds(output, strongest)
@@ -129,10 +138,8 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
     ) -> None:
         circuit, chosen = new_circuit(networks), scratch((LANES,), np.float32)
         activity, boards = circuit.activity, scratch((2, LANES), np.int64)
-        for source in range(2 * cells):
-            circuit.lit[source] = source
         for cohort in range(len(networks.links)):
-            needed = wire_outputs(networks, cohort, circuit)
+            wire_outputs(networks, cohort, circuit)
             for game in games:
                 for source in range(2 * cells):
                     store(activity, (source,), 1.0)
@@ -145,13 +152,13 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
                     boards[0, lane], boards[1, lane] = first, second
                 playing = first_lanes(networks.agents - cohort * LANES)
                 while playing:
-                    choose(networks, cohort, needed, circuit, boards, chosen)
+                    choose(networks, cohort, circuit, boards, chosen)
                     waiting, playing = playing, 0
                     while waiting:
-                        seat = np.uint32(lowest_one(waiting))
+                        seat = index(lowest_one(waiting))
                         waiting &= waiting - 1
-                        agent = np.uint32(cohort * LANES + seat)
-                        turn = np.uint32(game), agent, boards[0, seat], boards[1, seat]
+                        agent = index(cohort * LANES + seat)
+                        turn = index(game), agent, boards[0, seat], boards[1, seat]
                         added, answered = take_turn(turn, int(chosen[seat]), opponent, records, key)
                         boards[0, seat], boards[1, seat] = turn[2] | answered, turn[3] | added
                         activity[input_of(added, 1), seat] = activity[

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutee.compiled.jit import count_ones, helper, kernel, lowest_one, scratch
+from tutee.compiled.jit import count_ones, helper, index, kernel, lowest_one, scratch
 from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import below
 from tutee.tasks.games.rules import Rules
@@ -53,7 +53,8 @@ class Search(NamedTuple):
 @functools.cache
 def search_for(rules: Rules) -> Search:
     """Compile the opponent for a game."""
-    stone, has_line, prospects, code = map(helper, rules[-4:])
+    stone, has_line = helper(rules.stone), helper(rules.has_line)
+    prospects, code = helper(rules.prospects), helper(rules.code)
     moves, cells = np.array(rules.moves), len(rules.cells)
 
     def best_moves(opponent: Opponent, own: int, other: int) -> int:
@@ -65,7 +66,7 @@ def search_for(rules: Rules) -> Search:
         alpha, beta, best = -_INFINITY, _INFINITY, -_INFINITY
         while True:
             if tried < len(moves) and alpha < beta:
-                added = stone(own | other, moves[np.uint32(tried)])
+                added = stone(own | other, moves[index(tried)])
                 tried += 1
                 if not added:
                     continue
@@ -74,7 +75,7 @@ def search_for(rules: Rules) -> Search:
                 elif ply + 1 == horizon:
                     value = sign * prospects(own | added, other)
                 else:
-                    frame = stack[np.uint32(ply)]
+                    frame = stack[index(ply)]
                     frame[0], frame[1], frame[2], frame[3], frame[4] = (
                         own,
                         other,
@@ -87,7 +88,7 @@ def search_for(rules: Rules) -> Search:
                     continue
             elif ply:
                 ply -= 1
-                value, frame = -alpha, stack[np.uint32(ply)]
+                value, frame = -alpha, stack[index(ply)]
                 own, other, alpha, beta, tried = frame[0], frame[1], frame[2], frame[3], frame[4]
             else:
                 return found
@@ -98,7 +99,7 @@ def search_for(rules: Rules) -> Search:
                 # A bound one below the best tells an equal move from a worse one.
                 best, alpha = value, value - opponent.random_ties
 
-    search = kernel(best_moves, rules.name)
+    search = helper(best_moves)
 
     @helper
     def reply(opponent: Opponent, own: int, other: int, key: int) -> int:
@@ -115,6 +116,9 @@ def search_for(rules: Rules) -> Search:
         if opponent.random_ties:
             for _ in range(below(key, position, count_ones(found))):
                 found &= found - 1
-        return int(moves[np.uint32(lowest_one(found))])
+        return int(moves[index(lowest_one(found))])
 
-    return Search(search, reply)
+    def best_moves_alone(opponent: Opponent, own: int, other: int) -> int:
+        return search(opponent, own, other)
+
+    return Search(kernel(best_moves_alone, rules.name), reply)

@@ -1,0 +1,1 @@
+"""Statistics, figures, the report and exports. Reads results, and never makes a run."""

@@ -1,0 +1,1 @@
+"""The public names, which join running to analysis."""

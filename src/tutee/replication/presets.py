@@ -1,0 +1,102 @@
+"""The five published experiments. L is the long paper and S the short one."""
+
+from typing import Any, NamedTuple
+
+
+class Preset(NamedTuple):
+    """An experiment. What is not stated here is assumed, at its default."""
+
+    name: str
+    title: str
+    stated: dict[str, tuple[Any, str]]
+    """What the experiment's paper fixes: by dotted key, the value and its source."""
+    assumed: dict[str, tuple[Any, str]]
+    """Values taken from the other paper, with their source there."""
+    figures: dict[str, str]
+    """The paper's figure for each plot: fitness, teaching, error, genotypic or phenotypic."""
+
+    def table(self) -> dict[str, Any]:
+        """The study."""
+        values = {key: value for key, (value, _) in (self.stated | self.assumed).items()}
+        arms = {"evolution": {"culture.enabled": False}, "culture": {"culture.enabled": True}}
+        return values | {"arms": arms}
+
+
+_LONG = {
+    "replicates": (20, "L4.1"),
+    "generations": (400, "L4.1"),
+    "population.size": (100, "L4.1"),
+    "environment.at": ([200], "L4.3"),
+    "evolution.crossover": (0.6, "L4.1"),
+    "evolution.mutation": (0.02, "L4.1"),
+    "evolution.lamarckian": (False, "L3.1"),
+    "culture.teachers": (0.1, "L3.3"),
+    "culture.choice": ("fittest", "L3.11"),
+    "culture.peers": (0.0, "L3.11"),
+    "culture.imitate": ("verbal", "L3.12"),
+    "measures.probes": ("four", "L3.26"),
+}
+_FROM_SHORT = {"culture.cycles": (5, "S4"), "culture.noise": (0.02, "S4")}
+_SHORT = {
+    "replicates": (10, "S4"),
+    "generations": (400, "S4"),
+    "task.kind": ("parity", "S4"),
+    "task.bits": (5, "S4"),
+    "population.size": (50, "S4"),
+    "evolution.crossover": (0.6, "S4"),
+    "evolution.mutation": (0.02, "S4"),
+    "evolution.lamarckian": (False, "S3.1"),
+    "culture.teachers": (0.1, "S4"),
+    "culture.choice": ("fittest", "S4"),
+    "culture.peers": (0.0, "S3.1"),
+    "culture.imitate": ("verbal", "S3.1"),
+    "measures.probes": ("patterns", "S2.2"),
+    **_FROM_SHORT,
+}
+
+
+def _figures(paper: str, first: int, *plots: str) -> dict[str, str]:
+    plots = *plots, "genotypic", "phenotypic"
+    return {plot: f"{paper} paper, figure {number}" for number, plot in enumerate(plots, first)}
+
+
+PRESETS = {
+    preset.name: preset
+    for preset in (
+        Preset(
+            "parity",
+            "5-bit parity, reversed at generation 200",
+            _LONG | {"task.kind": ("parity", "L4.4"), "task.bits": (5, "L4.4")},
+            _FROM_SHORT,
+            _figures("Long", 5, "fitness", "teaching"),
+        ),
+        Preset(
+            "tic-tac-toe",
+            "Tic-tac-toe against minimax, reversed at generation 200",
+            _LONG | {"task.kind": ("tic-tac-toe", "L4.17")},
+            _FROM_SHORT,
+            _figures("Long", 9, "fitness", "teaching"),
+        ),
+        Preset(
+            "connect-four",
+            "Connect-four against minimax, reversed at generation 200",
+            _LONG | {"task.kind": ("connect-four", "L4.28"), "population.size": (50, "L4.1")},
+            _FROM_SHORT,
+            _figures("Long", 13, "fitness", "teaching"),
+        ),
+        Preset(
+            "parity-single",
+            "5-bit parity with 50 agents, reversed at generation 200",
+            _SHORT | {"environment.at": ([200], "S4")},
+            {},
+            _figures("Short", 1, "error"),
+        ),
+        Preset(
+            "parity-periodic",
+            "5-bit parity with 50 agents, reversed every 20 generations",
+            _SHORT | {"environment.every": (20, "S4")},
+            {},
+            _figures("Short", 4, "error"),
+        ),
+    )
+}

@@ -1,0 +1,1 @@
+"""Studies: arms and sweeps into runs, the workers that make them, and the results folder."""

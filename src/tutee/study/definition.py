@@ -1,0 +1,153 @@
+"""A study: base settings, arms and sweeps, worked out into conditions. Imports no Numba."""
+
+import copy
+import itertools
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tutee.declaration import MAX_GENERATIONS, Section, setting
+from tutee.errors import InputError
+from tutee.simulation.job import Job
+from tutee.simulation.resolution import dotted, flatten, identity, resolve, validated
+from tutee.simulation.settings import Settings
+from tutee.tasks.attachments import Attachments
+
+MAX_CONDITIONS = 10_000
+MAX_RUNS = 1_000_000
+ONLY_ARM = "main"
+
+
+class Extent(Section):
+    """How much is run. Both may be raised later, which does only the new work."""
+
+    replicates: int = setting(10, "Independent runs of each condition.", ge=1, le=100_000)
+    generations: int = setting(400, "Generations in each run.", ge=1, le=MAX_GENERATIONS)
+
+
+class Condition(NamedTuple):
+    """One arm at one point of the sweep."""
+
+    arm: str
+    point: dict[str, Any]
+    """The swept values by dotted key. None stands for any, where the key cannot affect this arm."""
+    settings: Settings
+
+    def covers(self, point: Mapping[str, Any]) -> bool:
+        """Whether this is the arm's condition at a point of the sweep."""
+        return all(self.point[key] in (None, value) for key, value in point.items())
+
+
+@dataclass(frozen=True)
+class Study:
+    """A checked study."""
+
+    name: str
+    replicates: int
+    generations: int
+    base: dict[str, Any]
+    """The base settings as they were given, by dotted key."""
+    arms: dict[str, dict[str, Any]]
+    sweep: dict[str, list[Any]]
+    conditions: list[Condition] = field(repr=False)
+    attachments: Attachments = field(default_factory=dict, repr=False)
+
+    def job(self, condition: Condition, replicate: int) -> Job:
+        """One run."""
+        return Job(condition.settings, replicate, self.attachments)
+
+    def table(self) -> dict[str, Any]:
+        """What `define` takes to make this study again."""
+        extent = {"replicates": self.replicates, "generations": self.generations}
+        return copy.deepcopy({**extent, **self.base, "arms": self.arms, "sweep": self.sweep})
+
+
+def define(
+    name: str, table: Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+) -> Study:
+    """Check a study's table. `overrides` replace its base settings, and arms override both."""
+    base, arms, sweep = _split(table)
+    new_base, new_arms, new_sweep = _split(overrides or {})
+    if swept := new_base.keys() & (sweep | new_sweep).keys():
+        raise InputError(
+            f"{min(swept)} is swept, so it cannot be set; set sweep.{min(swept)} instead"
+        )
+    base, sweep = base | new_base, sweep | new_sweep
+    arms = {arm: arms.get(arm, {}) | new_arms.get(arm, {}) for arm in arms | new_arms} or {
+        ONLY_ARM: {}
+    }
+    extent = validated(Extent, {key: base.pop(key) for key in Extent.model_fields if key in base})
+    _check_design(arms, sweep, extent.replicates)
+    points = [
+        dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())
+    ]
+    conditions = [each for arm in arms for each in _conditions(base, arm, arms[arm], points)]
+    return Study(name, extent.replicates, extent.generations, base, arms, sweep, conditions)
+
+
+def _split(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Base settings, arms and sweep, each by dotted key."""
+    rest = dict(table)
+    given = rest.pop("arms", {})
+    if not isinstance(given, Mapping) or not all(
+        isinstance(arm, Mapping) for arm in given.values()
+    ):
+        raise InputError("arms holds one table for each arm, as in [arms.culture]")
+    base, arms, sweep = {}, {str(arm): flatten(keys) for arm, keys in given.items()}, {}
+    for key, value in flatten(rest).items():
+        section, _, inner = key.partition(".")
+        if section == "sweep" and inner:
+            sweep[inner] = value
+        elif section == "arms" and "." in inner:
+            arm, _, inner = inner.partition(".")
+            arms.setdefault(arm, {})[inner] = value
+        else:
+            base[key] = value
+    return base, arms, sweep
+
+
+def _check_design(arms: dict[str, Any], sweep: dict[str, Any], replicates: int) -> None:
+    for key, values in sweep.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"sweep: {key} needs a list of one or more values, as in [1, 5, 25]")
+    for arm, keys in arms.items():
+        if not arm.strip() or len(arm) > 80 or not arm.isprintable():
+            raise InputError(
+                f"arms: {arm[:80]!r} cannot be a name; use 1 to 80 printable characters"
+            )
+        if both := keys.keys() & sweep.keys():
+            raise InputError(f"{min(both)} is set by both arms.{arm} and the sweep; keep one")
+        if whole := {*keys, *sweep} & Extent.model_fields.keys():
+            raise InputError(f"{min(whole)} holds for the whole study; no arm or sweep can set it")
+    conditions = len(arms) * math.prod(len(values) for values in sweep.values())
+    if conditions > MAX_CONDITIONS or conditions * replicates > MAX_RUNS:
+        raise InputError(
+            f"the study has {conditions:,} conditions and {conditions * replicates:,} runs; "
+            f"the limits are {MAX_CONDITIONS:,} and {MAX_RUNS:,}"
+        )
+
+
+def _conditions(
+    base: dict[str, Any], arm: str, keys: dict[str, Any], points: list[dict[str, Any]]
+) -> list[Condition]:
+    """An arm's conditions. Points that come to the same model are one condition."""
+    distinct: dict[str, Condition] = {}
+    for point in points:
+        try:
+            settings = resolve(base | keys | point, [*Extent.model_fields, "arms", "sweep"])
+        except InputError as error:
+            raise InputError(f"{_origin(str(error), arm, keys, point)}{error}") from None
+        matters, values = identity(settings), dotted(settings)
+        shown = {key: values[key] if key in matters else None for key in point}
+        distinct.setdefault(json.dumps(matters, sort_keys=True), Condition(arm, shown, settings))
+    return list(distinct.values())
+
+
+def _origin(message: str, arm: str, keys: Mapping[str, Any], point: Mapping[str, Any]) -> str:
+    """Where the key that a message is about was set, if not among the base settings."""
+    subject = message.partition("did you mean")[0]
+    if any(key in subject for key in point):
+        return "in [sweep]: "
+    return f"in [arms.{arm}]: " if any(key in subject for key in keys) else ""

@@ -1,0 +1,28 @@
+"""What a study has produced, in memory or on disk. Analysis reads nothing else."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import polars as pl
+
+from tutee.study.definition import Study
+
+TableName = Literal["generations", "champions", "agents", "genealogy"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every frame begins with the columns that name a run.
+
+    Those are ``arm``, a column for each swept key, ``replicate``, and ``condition``, the run's
+    place in ``study.conditions``. A swept list is given as its JSON text.
+    """
+
+    study: Study
+    runs: pl.DataFrame
+    """A row for each run of the study, with ``status`` (done, partial, waiting or failed),
+    ``generations`` (how many have lived) and ``error``."""
+    table: Callable[[TableName], pl.DataFrame]
+    """The rows of the runs that are done. A measure that was not taken is null."""
+    provenance: Mapping[str, Any]

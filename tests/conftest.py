@@ -1,0 +1,6 @@
+"""Kernels run with bounds checks on and their argument types checked, in workers too."""
+
+import os
+
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
