@@ -1,0 +1,45 @@
+import polars as pl
+import pytest
+
+from tutee.analysis.recovery import changes, recovery, window_means
+
+
+def run(fitness, at, replicate=0):
+    generations = range(len(fitness))
+    return pl.DataFrame(
+        {
+            "condition": 0,
+            "replicate": replicate,
+            "generation": generations,
+            "change": [g in at for g in generations],
+            "fitness_mean": fitness,
+            "fitness_best": [f + 0.1 for f in fitness],
+        }
+    )
+
+
+def test_each_change_is_measured_against_the_stretch_before_it():
+    rows = changes(run([0.7, 0.9, 0.79, 0.3, 0.74, 0.77, 0.1, 0.2], at=[2, 6]))
+    assert rows["generation"].to_list() == [2, 6]
+    assert rows["level_before"].to_list() == pytest.approx([0.8, 0.65])
+    assert rows["drop"].to_list() == pytest.approx([0.5, 0.55])
+    assert rows["recovery_time"].to_list() == [3, 2]
+    assert rows["recovered"].to_list() == [True, False]
+
+
+def test_the_level_before_looks_back_twenty_generations():
+    assert changes(run([0.0] * 10 + [0.5] * 20 + [0.9], at=[30])).row(0)[3:] == pytest.approx(
+        (0.5, -0.4, 0, True)
+    )
+
+
+def test_a_run_that_never_recovers_is_censored_and_one_without_change_is_kept():
+    rows = recovery(pl.concat([run([0.9, 0.1, 0.1, 0.1], [1]), run([0.5, 0.7], [], 1)]))
+    assert rows["recovery_time"].to_list() == [3, None]
+    assert rows["recovered"].to_list() == [0, None]
+    assert rows["mean_best"].to_list() == pytest.approx([0.4, 0.7])
+
+
+def test_a_window_leaves_out_its_stop():
+    means = window_means(run([1.0, 2.0, 4.0, 8.0], []), ["fitness_mean"], range(1, 3))
+    assert means["fitness_mean"].to_list() == [3]
