@@ -1,1 +1,32 @@
 """A laboratory for cultural learning in evolving neural networks."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tutee.analysis.results import Results
+    from tutee.api.loading import load
+    from tutee.api.running import run
+    from tutee.errors import InputError
+    from tutee.study.definition import Study
+
+__all__ = ["InputError", "Results", "Study", "load", "run"]
+
+# Each name is imported on first use, so that the command line need not wait for Numba.
+_HOMES = {
+    "InputError": "tutee.errors",
+    "Results": "tutee.analysis.results",
+    "Study": "tutee.study.definition",
+    "load": "tutee.api.loading",
+    "run": "tutee.api.running",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tutee' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

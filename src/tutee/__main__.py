@@ -1,0 +1,5 @@
+"""``python -m tutee`` is the ``tutee`` command."""
+
+from tutee.cli import main
+
+main()
