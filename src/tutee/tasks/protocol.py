@@ -51,6 +51,10 @@ class Task(ABC):
     def chance(self, world: World) -> float:
         """The fitness of an agent that knows nothing."""
 
+    def describe(self) -> list[str]:
+        """Lines that tell the user, before a study runs, how their data or code was understood."""
+        return []
+
     def examples(self, world: World) -> tuple[Stimuli, Floats]:
         """Shared stimuli and their right answers, [step, output], if the settings promise them."""
         raise NotImplementedError
