@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from tutee.analysis.results import Results
     from tutee.api.loading import load
     from tutee.api.running import run
+    from tutee.api.stepping import Run
     from tutee.errors import InputError
     from tutee.study.definition import Study
 
-__all__ = ["InputError", "Results", "Study", "load", "run"]
+__all__ = ["InputError", "Results", "Run", "Study", "load", "run"]
 
 # Each name is imported on first use, so that the command line need not wait for Numba.
 _HOMES = {
     "InputError": "tutee.errors",
     "Results": "tutee.analysis.results",
+    "Run": "tutee.api.stepping",
     "Study": "tutee.study.definition",
     "load": "tutee.api.loading",
     "run": "tutee.api.running",

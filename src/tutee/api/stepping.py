@@ -1,0 +1,186 @@
+"""`tutee.Run`: one run of a study, advanced by hand."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import polars as pl
+
+from tutee.declaration import MAX_GENERATIONS
+from tutee.errors import InputError
+from tutee.simulation.advance import Segment, advance
+from tutee.simulation.job import Job
+from tutee.simulation.lesson_view import next_lesson
+from tutee.simulation.records import Table
+from tutee.simulation.resolution import unknown
+from tutee.simulation.sparring import Position, spar
+from tutee.study.definition import Condition, Study, define
+from tutee.study.tables import assemble, run_names
+from tutee.tasks.games.rules import GameSettings
+from tutee.tasks.settings import TaskSettings
+
+_LESSON = {
+    **dict.fromkeys(("stimulus", "node"), pl.Int64),
+    **dict.fromkeys(("teacher", "before", "after"), pl.Float32),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Champion:
+    """The fittest agent of a generation."""
+
+    generation: int
+    agent: int
+    fitness: float
+    _portrait: str = dataclasses.field(repr=False)
+    _task: TaskSettings = dataclasses.field(repr=False)
+
+    @property
+    def portrait(self) -> dict[str, Any]:
+        """Its genome, its network at birth and after learning, and its games, as plain data."""
+        return dict(json.loads(self._portrait))
+
+    def play(self, moves: Sequence[int]) -> Position:
+        """Open a game against it. `moves` are your own, and it answers each."""
+        if not isinstance(self._task, GameSettings):
+            raise InputError(f"{self._task.kind} is not a game, so its champions cannot play")
+        return spar(self._task, self.portrait, moves)
+
+
+class Run:
+    """One replicate of one arm. However it is stepped, it gives the numbers of `tutee.run`.
+
+    `arm` may be left out if the study has only one. `point` picks a point of the study's sweep, as
+    in ``{"culture.cycles": 25}``.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        arm: str | None = None,
+        replicate: int = 0,
+        *,
+        point: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._study, self._arm = study, _arm(study, arm)
+        self._replicate = _within("replicate", replicate, 0, study.replicates - 1)
+        self._point = _whole_point(study, self._arm, point or {})
+        self._latest: Segment | None = None
+        self._rows: list[Table] = []
+        self._champions: dict[int, Champion] = {}
+
+    def __repr__(self) -> str:
+        return f"<Run of {self._arm!r}, replicate {self._replicate}, {self.generation} generations>"
+
+    @property
+    def study(self) -> Study:
+        """The study, with the reversals made by hand and at least as long as this run."""
+        return dataclasses.replace(
+            self._study, generations=max(self._study.generations, self.generation)
+        )
+
+    @property
+    def generation(self) -> int:
+        """How many generations have lived, which is the number of the next."""
+        return int(self._latest.state["generation"]) + 1 if self._latest else 0
+
+    @property
+    def generations(self) -> pl.DataFrame:
+        """A row for each generation so far."""
+        study = self._study
+        row = study.conditions.index(self._condition) * study.replicates + self._replicate
+        return assemble(run_names(study), "generations", ((row, rows) for rows in self._rows))
+
+    @property
+    def champion(self) -> Champion:
+        """The fittest agent of the latest generation."""
+        return self._as_champion(self._lived("has no champion").champion)
+
+    @property
+    def champions(self) -> list[Champion]:
+        """The champions of the generation before each change, and of the latest."""
+        latest = {self.generation - 1: self.champion} if self._latest else {}
+        return list((self._champions | latest).values())
+
+    def step(self, n: int = 1) -> Self:
+        """Let `n` more generations live, beyond the study's own length if you like."""
+        until = self.generation + _within("n", n, 1, MAX_GENERATIONS - self.generation)
+        segment = advance(self._job, self._latest.state if self._latest else None, until)
+        kept = pl.DataFrame(segment.tables.get("champions", {})).iter_rows(named=True)
+        self._champions |= {row["generation"]: self._as_champion(row) for row in kept}
+        self._rows.append(segment.tables["generations"])
+        self._latest = segment
+        return self
+
+    def reverse(self) -> Self:
+        """Let the next generation meet a change. If one is due then, there is still only one."""
+        self._lived("has no world to reverse")
+        study, key = self._study, "environment.at"
+        if key in study.sweep:
+            raise InputError(f"{key} is swept, so it cannot take a reversal; set it in arms")
+        at = {key: sorted({*self._job.settings.environment.at, self.generation})}
+        overrides = {"arms": {self._arm: at}} if key in study.arms[self._arm] else at
+        changed = define(study.name, study.table(), overrides)
+        self._study = dataclasses.replace(
+            study, base=changed.base, arms=changed.arms, conditions=changed.conditions
+        )
+        self._champions[self.generation - 1] = self.champion
+        return self
+
+    def lesson(self, pupil: int = 0) -> pl.DataFrame:
+        """The lesson that awaits one pupil of the next generation. The run stays where it is.
+
+        There is a row for each ``stimulus`` that the teacher meets and each ``node`` by which the
+        pupil imitates it, with the signal of the ``teacher``, free of noise, and the pupil's own
+        ``before`` and ``after`` all its learning. A pupil that nobody teaches has no rows.
+        """
+        job, state = self._job, self._lived("has no teachers").state
+        pupil = _within("pupil", pupil, 0, job.settings.population.size - 1)
+        return pl.DataFrame(next_lesson(job, state, pupil), _LESSON)
+
+    @property
+    def _condition(self) -> Condition:
+        return _matching(self._study, self._arm, self._point)[0]
+
+    @property
+    def _job(self) -> Job:
+        return self._study.job(self._condition, self._replicate)
+
+    def _lived(self, otherwise: str) -> Segment:
+        if self._latest is None:
+            raise InputError(f"a run {otherwise} until a generation has lived; call step() first")
+        return self._latest
+
+    def _as_champion(self, row: Mapping[str, Any]) -> Champion:
+        task = self._job.settings.task
+        return Champion(row["generation"], row["agent"], row["fitness"], row["portrait"], task)
+
+
+def _within(name: str, value: int, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def _arm(study: Study, arm: str | None) -> str:
+    if arm is None and len(study.arms) > 1:
+        raise InputError(f"name one of the study's arms: {', '.join(map(repr, study.arms))}")
+    if arm is not None and arm not in study.arms:
+        raise unknown("arm", str(arm), study.arms)
+    return arm or next(iter(study.arms))
+
+
+def _whole_point(study: Study, arm: str, point: Mapping[str, Any]) -> dict[str, Any]:
+    """A value for every swept key. One that cannot affect the arm need not be given."""
+    for key, value in point.items():
+        if key not in study.sweep or value not in study.sweep[key]:
+            raise InputError(f"point: {key} = {value!r} is not in the sweep, {study.sweep}")
+    if len(_matching(study, arm, point)) != 1:
+        raise InputError(f"point must give one value for each key of the sweep, {study.sweep}")
+    return {key: point.get(key, values[0]) for key, values in study.sweep.items()}
+
+
+def _matching(study: Study, arm: str, point: Mapping[str, Any]) -> list[Condition]:
+    return [each for each in study.conditions if each.arm == arm and each.covers(point)]
