@@ -61,7 +61,8 @@ def sheet(
     above = math.ceil(len(labels) / columns) * LINE * 1.1 + 0.1
     below = len(note.splitlines()) * LINE * 0.8 + 0.08
     total = height + above + below
-    figure = Sheet((WIDTH, total), facecolor="white", layout="none")
+    figure = Sheet((WIDTH, total), facecolor="white")
+    figure.set_layout_engine("none")
     if legend:
         spacing = {"handlelength": 2.4, "columnspacing": 1.4, "handletextpad": 0.5}
         figure.legend(

@@ -1,0 +1,99 @@
+"""The part of a study that a figure, a comparison or an export is about."""
+
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+from tutee.errors import InputError
+from tutee.simulation.resolution import flatten, unknown
+from tutee.study.definition import Study
+
+Point: TypeAlias = tuple[int, ...]
+"""For each swept key, the place of a value in `Selection.values`."""
+Window: TypeAlias = tuple[int, int]
+"""The first generation, and the one after the last."""
+
+
+class Selection:
+    """Some arms, at the points of the sweep that agree with `where`."""
+
+    def __init__(
+        self,
+        study: Study,
+        arms: str | Sequence[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.study, self.arms = study, _arms(study, arms)
+        self.values = _values(study, flatten(where or {}))
+        self.free = [key for key, values in self.values.items() if len(values) > 1]
+        self.points: list[Point] = list(
+            itertools.product(*(range(len(values)) for values in self.values.values()))
+        )
+        self.conditions = self._conditions()
+        """By arm and point. A condition stands at every value of a key that cannot affect it."""
+
+    def _conditions(self) -> dict[tuple[str, Point], int]:
+        found = {}
+        for number, condition in enumerate(self.study.conditions):
+            if condition.arm in self.arms:
+                places = (_places(condition.point[key], self.values[key]) for key in self.values)
+                found |= {(condition.arm, point): number for point in itertools.product(*places)}
+        return found
+
+    def at(self, point: Point) -> dict[str, Any]:
+        """The swept values at a point."""
+        return {key: self.values[key][at] for key, at in zip(self.values, point, strict=True)}
+
+
+def _places(value: Any, values: list[Any]) -> Sequence[int]:
+    if value is None:
+        return range(len(values))
+    return [values.index(value)] if value in values else []
+
+
+def _arms(study: Study, arms: str | Sequence[str] | None) -> list[str]:
+    chosen = [arms] if isinstance(arms, str) else list(dict.fromkeys(arms or study.arms))
+    for arm in chosen:
+        if arm not in study.arms:
+            raise unknown("arm", str(arm), study.arms)
+    return chosen
+
+
+def _values(study: Study, where: Mapping[str, Any]) -> dict[str, list[Any]]:
+    values = {
+        key: list({shown(value): value for value in swept}.values())
+        for key, swept in study.sweep.items()
+    }
+    for key, value in where.items():
+        if not values:
+            raise InputError(f"{key} is not swept: this study has no sweep")
+        if key not in values:
+            raise unknown("swept key", key, values)
+        if value not in values[key]:
+            raise InputError(f"{key} is never {value!r}; it is swept over {shown(values[key])}")
+        values[key] = [value]
+    return values
+
+
+def shown(value: Any) -> str:
+    """A setting's value as a study file has it, but for the quotes around text."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def describe(point: Mapping[str, Any]) -> str:
+    """Swept values in words, leaving out those that do not matter."""
+    return ", ".join(f"{key} = {shown(value)}" for key, value in point.items() if value is not None)
+
+
+def window(study: Study, generations: Window | None, default: Window) -> Window:
+    """Check a range of generations."""
+    match generations:
+        case None:
+            return default
+        case (int(first), int(stop)) if 0 <= first < stop <= study.generations:
+            return first, stop
+    raise InputError(
+        f"generations is {generations!r}; give the first and the one after the last, "
+        f"within (0, {study.generations})"
+    )
