@@ -1,5 +1,7 @@
 """The measures of the generations table, and what figures call them."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from tutee.errors import InputError
@@ -24,15 +26,27 @@ LABELS = {
     "draws": "Draws (no line)",
     "losses": "Losses (opponent's line)",
     "reversed_share": "Share of the world reversed",
+    "chance": "Chance level",
     "evaluations": "Evaluations",
     "learning_steps": "Learning steps",
+    "diversity_sample": "Agents compared for diversity",
 }
+OF_A_RUN = {
+    "final_fitness": "Final fitness",
+    "level_before": "Fitness before a change",
+    "drop": "Drop at a change",
+    "recovery_time": "Generations to recover",
+    "recovered": "Share of changes recovered from",
+    "mean_best": "Mean best-of-generation",
+}
+"""Measures of a whole run, which the generations table does not hold."""
+COSTS = "evaluations", "learning_steps"
 _NOT_MEASURES = "replicate", "condition", "generation", "change"
 
 
 def label(column: str) -> str:
     """What an axis is called. Users' own measures go by their names."""
-    return LABELS.get(column, column)
+    return (LABELS | OF_A_RUN).get(column, column)
 
 
 def measured(generations: pl.DataFrame) -> list[str]:
@@ -45,7 +59,7 @@ def measured(generations: pl.DataFrame) -> list[str]:
     ]
 
 
-def require(generations: pl.DataFrame, column: str, others: list[str] | None = None) -> None:
+def require(generations: pl.DataFrame, column: str, others: Iterable[str] = ()) -> None:
     """Refuse a column that has no numbers. `others` are further names to suggest."""
     if generations.is_empty():
         raise InputError("no run has finished yet; run the study again to finish it")
@@ -53,4 +67,4 @@ def require(generations: pl.DataFrame, column: str, others: list[str] | None = N
     if column in LABELS and column not in known:
         raise InputError(f"{column} was not recorded in this study; see measures.record")
     if column not in known:
-        raise unknown("name", str(column), [*known, *(others or [])])
+        raise unknown("name", str(column), [*known, *others])

@@ -124,7 +124,7 @@ def _panel(
             chance = chance.select("generation", pl.col("mean").round(9))
             if chance.height and not any(map(chance.equals, chances)):
                 chances.append(chance)
-    title = describe(selection.at(point))
+    title = describe(selection.at(point), "\n")
     return _Panel(title, quantity, curves, chances, _changes(list(arms.values())))
 
 
@@ -200,7 +200,7 @@ def _draw(axes: Axes, panel: _Panel, selection: Selection, window: Window) -> No
     axes.set_xlim((first, stop) if stop - first > 20 else (first - 0.5, stop - 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     if not panel.curves:
-        style.say(axes, "no data")
+        axes.text(0.5, 0.5, "no data", ha="center", color=style.GREY, transform=axes.transAxes)
 
 
 def _stretches(rows: pl.DataFrame) -> pl.Expr:

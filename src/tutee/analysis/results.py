@@ -1,12 +1,20 @@
-"""What a study found."""
+"""What a study found. Matplotlib and SciPy are imported only by the methods that need them."""
 
 import functools
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from tutee.analysis import outcomes
+from tutee.analysis.columns import COSTS, require
+from tutee.analysis.exports import EXPORTS
+from tutee.analysis.files import spare_results
+from tutee.analysis.selection import Selection, Window, narrow, window_of
+from tutee.errors import InputError
+from tutee.simulation.resolution import unknown
 from tutee.study.definition import Study
 from tutee.study.outcome import Outcome
 
@@ -15,10 +23,18 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """The tables, figures, statistics and exports of one study."""
+    """The tables, figures, statistics and exports of one study.
+
+    Several methods take the same options. `arms` picks some arms, `where` holds swept keys at
+    given values, and ``generations=(200, 400)`` means generations 200 to 399.
+    """
 
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
+
+    def __repr__(self) -> str:
+        done = (self.runs["status"] == "done").sum()
+        return f"<Results of {self.study.name!r}: {done:,} of {self.runs.height:,} runs done>"
 
     @property
     def study(self) -> Study:
@@ -35,18 +51,65 @@ class Results:
         """A row for each generation of each finished run."""
         return self.outcome.table("generations")
 
+    @functools.cached_property
+    def champions(self) -> pl.DataFrame:
+        """Each run's fittest agent before each change and at the end; ``portrait`` is JSON."""
+        return self.outcome.table("champions")
+
     def summary(self) -> pl.DataFrame:
-        """A row for each condition."""
-        return self.generations.group_by("arm", *self.study.sweep, maintain_order=True).agg(
-            pl.col("replicate").n_unique().alias("runs"), pl.col("fitness_mean").mean()
-        )
+        """A row for each condition: its finished runs, their fitness and what a run cost."""
+        changes = outcomes.of_changes(self.generations, "level_before", "drop")
+        return outcomes.means(self.outcome, self.generations, [*changes, "final_fitness", *COSTS])
+
+    def recovery(self, *, generations: Window | None = None) -> pl.DataFrame:
+        """A row for each run: how it fared at its changes, on average, and what it cost."""
+        require(self.generations, "fitness_mean")
+        rows = outcomes.within(self.generations, window_of(self.study, generations))
+        measures = *outcomes.AT_A_CHANGE, "mean_best", "final_fitness", *COSTS
+        return outcomes.named(self.outcome, outcomes.per_run(rows, measures))
+
+    def compare(
+        self,
+        measures: str | Sequence[str] | None = None,
+        *,
+        baseline: str | None = None,
+        arms: str | Sequence[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        generations: Window | None = None,
+        budget: Mapping[str, float] | None = None,
+        margin: float | None = None,
+    ) -> pl.DataFrame:
+        """Paired differences between each arm and the baseline, by default the first arm.
+
+        With a `budget`, such as ``{"evaluations": 20_000}``, a run counts only until it has spent
+        that. With a `margin`, arms that do not differ are tested for equivalence within it.
+        """
+        from tutee.analysis.comparison import comparison, usual_measures
+
+        baseline = next(iter(self.study.arms)) if baseline is None else baseline
+        selection = Selection(self.study, arms, where).against(baseline)
+        rows = outcomes.within(self.generations, window_of(self.study, generations), budget)
+        names = [measures] if isinstance(measures, str) else list(measures or usual_measures(rows))
+        outcomes.check(self.generations, names)
+        if margin is not None and not (isinstance(margin, int | float) and margin > 0):
+            raise InputError(f"margin should be a number above 0, not {margin!r}")
+        names = list(dict.fromkeys(names))
+        return comparison(self.outcome, selection.rows(rows), names, baseline, margin)
 
     def plot(self, name: str = "fitness", **options: Any) -> "Figure":
-        """A figure."""
-        raise NotImplementedError
+        """A Matplotlib figure. Every plot takes `arms` and `where`.
+
+        - fitness, teaching, error, genotypic, phenotypic, structure, games, or any column of
+          `generations`: also `generations`, and `band` ("interval" or "range").
+        - network, genome or boards, of a champion: also `replicate` and `generation`.
+        - sweep: also `outcome`, `generations`, `band`, the swept key `x`, and a `baseline` arm.
+        """
+        from tutee.analysis.plots import plot
+
+        return plot(self, name, **options)
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
-        """Write report.html and figures/ into a folder."""
+        """Write report.html and figures/ into a folder, and give the report's path."""
         from tutee.analysis.report import Chapter, write_report
 
         return write_report(folder, [Chapter(self, self.study.name)], title=self.study.name)
@@ -57,9 +120,17 @@ class Results:
         to: str | os.PathLike[str],
         *,
         arm: str | None = None,
+        where: Mapping[str, Any] | None = None,
         replicate: int | None = None,
         generation: int | None = None,
     ) -> Path:
         """Write generations, games, champions, population or genealogy to a file."""
-        self.generations.write_csv(Path(to))
-        return Path(to)
+        if what not in EXPORTS:
+            raise unknown("export", str(what), EXPORTS)
+        selection, path = Selection(self.study, arm, where), Path(to).expanduser()
+        spare_results(path)
+        if "done" not in selection.rows(self.runs)["status"]:
+            raise InputError("nothing to export: no run has finished; run the study again")
+        rows = selection.rows(self.outcome.table(EXPORTS[what].table))
+        EXPORTS[what].save(narrow(rows, replicate=replicate, generation=generation), path)
+        return path

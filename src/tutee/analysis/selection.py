@@ -3,7 +3,10 @@
 import itertools
 import json
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any, TypeAlias
+
+import polars as pl
 
 from tutee.errors import InputError
 from tutee.simulation.resolution import flatten, unknown
@@ -40,6 +43,18 @@ class Selection:
                 places = (_places(condition.point[key], self.values[key]) for key in self.values)
                 found |= {(condition.arm, point): number for point in itertools.product(*places)}
         return found
+
+    def against(self, baseline: str) -> "Selection":
+        """The same, with the arm that the others are to be compared with."""
+        held = {key: values[0] for key, values in self.values.items() if key not in self.free}
+        wider = Selection(self.study, [baseline, *self.arms], held)
+        if len(wider.arms) < 2:
+            raise InputError(f"a comparison needs another arm than {baseline!r}; add one to [arms]")
+        return wider
+
+    def rows(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The rows of a table that belong to these conditions."""
+        return table.filter(pl.col("condition").is_in(set(self.conditions.values())))
 
     def at(self, point: Point) -> dict[str, Any]:
         """The swept values at a point."""
@@ -81,19 +96,32 @@ def shown(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def describe(point: Mapping[str, Any]) -> str:
+def describe(point: Mapping[str, Any], between: str = ", ") -> str:
     """Swept values in words, leaving out those that do not matter."""
-    return ", ".join(f"{key} = {shown(value)}" for key, value in point.items() if value is not None)
+    return between.join(f"{key} = {shown(value)}" for key, value in point.items() if value is not None)
 
 
-def window(study: Study, generations: Window | None, default: Window) -> Window:
-    """Check a range of generations."""
+def window_of(study: Study, generations: Window | None) -> Window:
+    """Check a range of generations. None stands for them all."""
     match generations:
         case None:
-            return default
-        case (int(first), int(stop)) if 0 <= first < stop <= study.generations:
-            return first, stop
+            return 0, study.generations
+        case (Integral() as first, Integral() as stop) if 0 <= first < stop <= study.generations:
+            return int(first), int(stop)
     raise InputError(
         f"generations is {generations!r}; give the first and the one after the last, "
         f"within (0, {study.generations})"
     )
+
+
+def narrow(table: pl.DataFrame, **wanted: int | None) -> pl.DataFrame:
+    """The rows of one replicate or generation, or a message that says which there are."""
+    for column, value in wanted.items():
+        if value is not None and table.height:
+            known = table[column].unique().sort().to_list()
+            if value not in known:
+                listed = known if len(known) <= 8 else [*known[:6], "...", known[-1]]
+                there = ", ".join(map(str, listed))
+                raise InputError(f"there is nothing for {column} {value!r}; choose from {there}")
+            table = table.filter(pl.col(column) == value)
+    return table

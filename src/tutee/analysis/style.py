@@ -7,18 +7,19 @@ import io
 import itertools
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 ORANGE, SKY, BLACK = "#e69f00", "#56b4e9", "#000000"
 PALETTE = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK
 """Okabe and Ito's colours, which readers with any common colour blindness can tell apart."""
-DASHES = "solid", (0, (4, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1)), (0, (8, 1.5))
 MARKERS = "os^Dv<>P"
 INK, GREY, FAINT = "#222222", "#6b6b6b", "#e6e6e6"
 
@@ -38,20 +39,24 @@ class Sheet(Figure):
         return image.getvalue()
 
 
-def plain(text: object, width: int = 200) -> str:
+def plain(text: object, width: int = 100) -> str:
     """Users' text, wrapped. Matplotlib would read a pair of dollar signs as a formula."""
     return textwrap.fill(str(text), width).replace("$", r"\$")
 
 
 def pen(place: int) -> dict[str, Any]:
-    """The colour and dashes of the arm at this place in a study."""
-    return {"color": PALETTE[place % len(PALETTE)], "linestyle": DASHES[place % len(DASHES)]}
+    """How the arm at this place in a study is drawn: a colour, and a marker as a second cue."""
+    colour, marker = PALETTE[place % len(PALETTE)], MARKERS[place % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.2}
 
 
-def sheet(
-    height: float, legend: Sequence[Artist] = (), note: str = ""
-) -> tuple[Figure, float, float]:
-    """A figure with a legend above and a note below, and the inches that those two take.
+def key(name: str, look: Mapping[str, Any]) -> Line2D:
+    """An entry of a legend."""
+    return Line2D([], [], label=name, **look)
+
+
+def sheet(height: float, legend: Sequence[Artist], note: str) -> tuple[Figure, float]:
+    """A figure with a legend above and a note below, and the inches that the note takes.
 
     `height` inches are left free between them.
     """
@@ -75,7 +80,7 @@ def sheet(
             **spacing,
         )
     figure.text(0.5, 0.06 / total, note, ha="center", va="bottom", size=SMALL - 1, color=GREY)
-    return figure, above, below
+    return figure, below
 
 
 def _legend_columns(labels: list[str]) -> int:
@@ -97,8 +102,61 @@ def place(figure: Figure, left: float, bottom: float, width: float, height: floa
 
 def canvas(height: float, legend: Sequence[Artist], note: str = "") -> tuple[Figure, Axes]:
     """A figure for a drawing, whose axes do not show and measure in inches from the top left."""
-    figure, _, below = sheet(height, legend, note)
+    figure, below = sheet(height, legend, note)
     axes = place(figure, 0, below, WIDTH, height)
     axes.set(xlim=(0, WIDTH), ylim=(height, 0))
     axes.set_axis_off()
     return figure, axes
+
+
+def across(count: int) -> int:
+    """How many of so many panels stand side by side."""
+    return 2 if count == 4 else min(count, 3)
+
+
+def panels(
+    titles: Sequence[str],
+    columns: int,
+    legend: Sequence[Artist],
+    note: str,
+    *,
+    height: float | None = None,
+    left: float = 0.7,
+    gap: float = 0.68,
+    right: float = 0.2,
+    foot: float = 0.5,
+) -> tuple[Figure, list[Axes]]:
+    """A grid of equal panels. `foot` is the room under each, in inches like the other lengths."""
+    width = (WIDTH - left - right - gap * (columns - 1)) / columns
+    titles = [
+        "\n".join(plain(line, int((width + 0.4) / LETTER)) for line in title.splitlines())
+        for title in titles
+    ]
+    head = 0.08 + 0.14 * max(len(title.splitlines()) for title in titles)
+    height = height or {1: 2.9, 2: 1.8}.get(columns, 1.6)
+    rows, pitch = math.ceil(len(titles) / columns), head + height + foot
+    figure, below = sheet(rows * pitch, legend, note)
+    grid = []
+    for number, title in enumerate(titles):
+        row, column = divmod(number, columns)
+        bottom = below + (rows - 1 - row) * pitch + foot
+        axes = place(figure, left + column * (width + gap), bottom, width, height)
+        # With a given height, Matplotlib does not measure every tick label to place the title.
+        axes.set_title(title, size=SMALL, y=1, pad=4)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=SMALL, length=3)
+        axes.locator_params(nbins=6 if columns == 1 else 4, steps=[1, 2, 5, 10])
+        grid.append(axes)
+    return figure, grid
+
+
+def shade(axes: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: Any) -> None:
+    """A band about a curve."""
+    axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+
+
+def same_scale(grid: Sequence[Axes]) -> None:
+    """Give panels the vertical range that holds the data of them all."""
+    limits = [axes.get_ylim() for axes in grid if math.isfinite(axes.dataLim.y0)] or [(0, 1)]
+    for axes in grid:
+        axes.set_ylim(min(low for low, _ in limits), max(high for _, high in limits))

@@ -1,0 +1,73 @@
+"""One number per run, and the tables that summarise those numbers. Imports no SciPy."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from tutee.analysis.columns import COSTS, OF_A_RUN, require
+from tutee.analysis.recovery import BEFORE, RUN, recovery
+from tutee.analysis.selection import Window
+from tutee.errors import InputError
+from tutee.simulation.resolution import unknown
+from tutee.study.outcome import Outcome
+
+AT_A_CHANGE = "level_before", "drop", "recovery_time", "recovered"
+
+
+def within(
+    generations: pl.DataFrame, window: Window, budget: Mapping[str, float] | None = None
+) -> pl.DataFrame:
+    """The rows of a window. With a budget, each run ends before it has spent more than that."""
+    inside = pl.col("generation").is_between(*window, closed="left")
+    for cost, most in (budget or {}).items():
+        if cost not in COSTS:
+            raise unknown("cost", str(cost), COSTS)
+        if not isinstance(most, int | float):
+            raise InputError(f"budget: {cost} should be a number, not {most!r}")
+        inside &= pl.col(cost).cum_sum().over(RUN) <= most
+    return generations.filter(inside)
+
+
+def check(generations: pl.DataFrame, measures: Sequence[str]) -> None:
+    """Refuse a name that is neither a recorded column nor a measure of a run."""
+    for name in measures:
+        require(generations, "fitness_mean" if name in OF_A_RUN else name, OF_A_RUN)
+
+
+def per_run(rows: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
+    """A row for each run: a column's mean, a cost's total, or a measure of the run."""
+    of_recovery = [name for name in measures if name in (*AT_A_CHANGE, "mean_best")]
+    numbers = rows.group_by(RUN, maintain_order=True).agg(
+        _number(name).alias(name) for name in measures if name not in of_recovery
+    )
+    if of_recovery:
+        numbers = numbers.join(recovery(rows), on=RUN, maintain_order="left")
+    return numbers.select(*RUN, *measures)
+
+
+def _number(name: str) -> pl.Expr:
+    if name == "final_fitness":
+        return pl.col("fitness_mean").tail(BEFORE).mean()
+    return pl.col(name).sum() if name in COSTS else pl.col(name).mean()
+
+
+def named(outcome: Outcome, numbers: pl.DataFrame) -> pl.DataFrame:
+    """Rows of runs, led by the columns that name a run."""
+    names = outcome.runs.select("arm", *outcome.study.sweep, "replicate", "condition")
+    return names.join(numbers, on=RUN, maintain_order="left_right")
+
+
+def means(outcome: Outcome, generations: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
+    """A row for each condition, with its finished runs and the means of their numbers."""
+    conditions = outcome.runs.group_by("condition", maintain_order=True).agg(
+        pl.col("arm", *outcome.study.sweep).first(), runs=(pl.col("status") == "done").sum()
+    )
+    if generations.height:
+        averages = per_run(generations, measures).drop("replicate").group_by("condition").mean()
+        conditions = conditions.join(averages, on="condition", how="left", maintain_order="left")
+    return conditions.drop("condition")
+
+
+def of_changes(generations: pl.DataFrame, *names: str) -> tuple[str, ...]:
+    """Some measures of a change, if the runs met any."""
+    return names if generations["change"].any() else ()
