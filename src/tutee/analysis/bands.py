@@ -54,4 +54,6 @@ def mean_of(runs: Sequence[int]) -> str:
     fewest, most = min(runs, default=0), max(runs, default=0)
     if most <= 1:
         return "A single run of each (n = 1)." if most else "No run has finished."
-    return f"Means of n = {most} runs." if fewest == most else f"Means of n = {fewest} to {most} runs."
+    return (
+        f"Means of n = {most} runs." if fewest == most else f"Means of n = {fewest} to {most} runs."
+    )

@@ -14,6 +14,8 @@ class Champion(NamedTuple):
     """A generation's fittest agent."""
 
     portrait: dict[str, Any]
+    condition: int
+    replicate: int
     generation: int
     caption: str
 
@@ -28,4 +30,5 @@ def fittest(study: Study, champions: pl.DataFrame) -> Champion:
     point = describe(study.conditions[row["condition"]].point)
     run = ", ".join(filter(None, (row["arm"], point, f"replicate {row['replicate']}")))
     caption = f"Champion of {run}, generation {row['generation']}; fitness {row['fitness']:.3f}."
-    return Champion(json.loads(row["portrait"]), row["generation"], caption)
+    portrait = json.loads(row["portrait"])
+    return Champion(portrait, row["condition"], row["replicate"], row["generation"], caption)

@@ -73,7 +73,9 @@ def curves_figure(
     runs = _runs(generations, selection, points, window)
     band = band_for(band, [rows["replicate"].n_unique() for rows in runs.values()])
     panels = [
-        _panel(runs, selection, point, quantity, band) for point in points for quantity in quantities
+        _panel(runs, selection, point, quantity, band)
+        for point in points
+        for quantity in quantities
     ]
     counts = [count for panel in panels for curve in panel.curves for count in curve.rows["n"]]
     note = statement(band, counts)
@@ -112,7 +114,11 @@ def _runs(
 
 
 def _panel(
-    runs: dict[int, pl.DataFrame], selection: Selection, point: Point, quantity: Quantity, band: Band
+    runs: dict[int, pl.DataFrame],
+    selection: Selection,
+    point: Point,
+    quantity: Quantity,
+    band: Band,
 ) -> _Panel:
     numbers = {arm: selection.conditions.get((arm, point)) for arm in selection.arms}
     arms = {arm: runs[number] for arm, number in numbers.items() if number in runs}
@@ -135,7 +141,9 @@ def _curves(arm: str, rows: pl.DataFrame, quantity: Quantity, band: Band) -> Ite
     if curve.height:
         yield _Curve(arm, ", after teaching" if taught else "", curve)
     if before and taught:
-        yield _Curve(arm, ", before teaching", spread(rows, "generation", quantity.of(before), band))
+        yield _Curve(
+            arm, ", before teaching", spread(rows, "generation", quantity.of(before), band)
+        )
 
 
 def _changes(arms: list[pl.DataFrame]) -> pl.DataFrame:

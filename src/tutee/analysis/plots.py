@@ -69,7 +69,11 @@ def _curves(
     generations: Window | None = None,
     band: Band | None = None,
 ) -> Figure:
-    if name == "games" and results.generations.height and "wins" not in measured(results.generations):
+    if (
+        name == "games"
+        and results.generations.height
+        and "wins" not in measured(results.generations)
+    ):
         raise InputError("this study's task is not a game; plot 'fitness' instead")
     for column in columns_of(name):
         require(results.generations, column, NAMES)
@@ -103,7 +107,10 @@ def _sweep(
     outcomes.check(results.generations, [outcome])
     first, stop = window_of(results.study, generations)
     rows = outcomes.within(results.generations, (first, stop))
-    if outcome in outcomes.AT_A_CHANGE and not rows.filter(rows["generation"] > first)["change"].any():
+    if (
+        outcome in outcomes.AT_A_CHANGE
+        and not rows.filter(rows["generation"] > first)["change"].any()
+    ):
         raise InputError(f"{outcome} needs a change after generation {first} and before {stop}")
     numbers = outcomes.per_run(rows, [outcome]).rename({outcome: "value"})
     series = [arm_series(numbers, selection, arm) for arm in selection.arms if arm != baseline]

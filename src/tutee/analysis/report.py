@@ -1,16 +1,27 @@
 """The report: one HTML file that needs nothing else."""
 
-import html
+import base64
+import io
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jinja2
 import polars as pl
 from matplotlib.figure import Figure
 
+from tutee.analysis import exhibits, recovery, tabulation
+from tutee.analysis.columns import COSTS
+from tutee.analysis.files import write
+from tutee.analysis.outcomes import AT_A_CHANGE, means, of_changes
 from tutee.analysis.results import Results
+
+PNG_DPI = 200
+FEW_CONDITIONS = 12
+"""Among more conditions than this, a report compares the arms on mean fitness alone."""
 
 
 class Chapter(NamedTuple):
@@ -31,6 +42,42 @@ class Panel(NamedTuple):
     figure: Figure | None = None
 
 
+class _Picture(NamedTuple):
+    number: int
+    name: str
+    svg: str
+    """In base 64."""
+    caption: str
+    counterpart: str | None
+
+
+class _Gallery:
+    """Numbers figures and saves them, each under a name of its own."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._names: set[str] = set()
+
+    def add(
+        self, figure: Figure, name: str, caption: str, counterpart: str | None = None
+    ) -> _Picture:
+        name = re.sub("[^a-z0-9_]+", "-", name.lower()).strip("-")[-120:] or "figure"
+        while name in self._names:
+            name += f"-{len(self._names) + 1}"
+        self._names.add(name)
+        svg = self._save(figure, name, "svg", metadata={"Date": None})
+        self._save(figure, name, "png", dpi=PNG_DPI, pil_kwargs={"compress_level": 2})
+        return _Picture(
+            len(self._names), name, base64.b64encode(svg).decode(), caption, counterpart
+        )
+
+    def _save(self, figure: Figure, name: str, suffix: str, **options: Any) -> bytes:
+        image = io.BytesIO()
+        figure.savefig(image, format=suffix, **options)
+        write(self._folder / f"{name}.{suffix}", lambda path: path.write_bytes(image.getvalue()))
+        return image.getvalue()
+
+
 def write_report(
     folder: str | os.PathLike[str],
     chapters: Sequence[Chapter],
@@ -38,7 +85,85 @@ def write_report(
     title: str,
     preface: Sequence[Panel] = (),
 ) -> Path:
-    """Write report.html and figures/ into a folder."""
-    path = Path(folder, "report.html")
-    path.write_text(f"<h1>{html.escape(title)}</h1>", encoding="utf-8")
+    """Write report.html and figures/ into a folder, and give the report's path."""
+    path = Path(folder).expanduser() / "report.html"
+    gallery = _Gallery(path.with_name("figures"))
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("tutee.analysis"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("report.html").render(
+        title=title,
+        preface=[_panel(panel, gallery) for panel in preface],
+        chapters=[_chapter(chapter, gallery) for chapter in chapters],
+        before=recovery.BEFORE,
+        regained=recovery.REGAINED,
+    )
+    write(path, lambda draft: draft.write_text(page, encoding="utf-8"))
     return path
+
+
+def _panel(panel: Panel, gallery: _Gallery) -> dict[str, Any]:
+    title, text, table, figure = panel
+    return {
+        "title": title,
+        "paragraphs": text.split("\n\n"),
+        "table": None if table is None else tabulation.tabulate(table),
+        "picture": None if figure is None else gallery.add(figure, title, title),
+    }
+
+
+def _chapter(chapter: Chapter, gallery: _Gallery) -> dict[str, Any]:
+    results, study = chapter.results, chapter.results.study
+    done = (results.runs["status"] == "done").sum()
+    varying, shared = tabulation.of_settings(study)
+    return {
+        "title": chapter.title,
+        "study": study,
+        "done": done,
+        "runs": results.runs.height,
+        "unfinished": tabulation.of_unfinished(study, results.runs),
+        "findings": _findings(chapter, gallery) if done else None,
+        "varying": varying,
+        "shared": shared,
+        "provenance": tabulation.of_provenance(results.outcome.provenance),
+    }
+
+
+def _findings(chapter: Chapter, gallery: _Gallery) -> dict[str, Any]:
+    results, _, published = chapter
+
+    def draw(exhibit: exhibits.Exhibit) -> _Picture:
+        figure = results.plot(exhibit.plot, **exhibit.options)
+        name = f"{results.study.name}-{exhibit.name}"
+        return gallery.add(figure, name, exhibit.caption, published.get(exhibit.name))
+
+    measures = [draw(exhibit) for exhibit in exhibits.of_measures(results, published)]
+    drawn = {picture.counterpart for picture in measures}
+    return {
+        "measures": measures,
+        "missing": [figure for figure in published.values() if figure not in drawn],
+        "champion": [draw(exhibit) for exhibit in exhibits.of_champion(results)],
+        "summary": _summary(results),
+        "comparison": _comparison(results) if len(results.study.arms) > 1 else None,
+    }
+
+
+def _summary(results: Results) -> tabulation.Table:
+    measures = *of_changes(results.generations, *AT_A_CHANGE), "mean_best", "final_fitness", *COSTS
+    table = means(results.outcome, results.generations, measures)
+    return tabulation.of_conditions(results.study, table)
+
+
+def _comparison(results: Results) -> dict[str, Any]:
+    few = len(results.study.conditions) <= FEW_CONDITIONS
+    found = results.compare(None if few else "fitness_mean")
+    return {
+        "baseline": next(iter(results.study.arms)),
+        "table": tabulation.of_comparison(results.study, found),
+        "tally": found["finding"].value_counts().sort("finding").rows(),
+        "family": found.height,
+    }

@@ -3,9 +3,9 @@
 import itertools
 import json
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from tutee.errors import InputError
@@ -37,7 +37,7 @@ class Selection:
         """By arm and point. A condition stands at every value of a key that cannot affect it."""
 
     def _conditions(self) -> dict[tuple[str, Point], int]:
-        found = {}
+        found: dict[tuple[str, Point], int] = {}
         for number, condition in enumerate(self.study.conditions):
             if condition.arm in self.arms:
                 places = (_places(condition.point[key], self.values[key]) for key in self.values)
@@ -98,16 +98,19 @@ def shown(value: Any) -> str:
 
 def describe(point: Mapping[str, Any], between: str = ", ") -> str:
     """Swept values in words, leaving out those that do not matter."""
-    return between.join(f"{key} = {shown(value)}" for key, value in point.items() if value is not None)
+    return between.join(
+        f"{key} = {shown(value)}" for key, value in point.items() if value is not None
+    )
 
 
 def window_of(study: Study, generations: Window | None) -> Window:
     """Check a range of generations. None stands for them all."""
-    match generations:
-        case None:
-            return 0, study.generations
-        case (Integral() as first, Integral() as stop) if 0 <= first < stop <= study.generations:
-            return int(first), int(stop)
+    if generations is None:
+        return 0, study.generations
+    pair = isinstance(generations, tuple | list) and len(generations) == 2
+    whole = pair and all(isinstance(end, int | np.integer) for end in generations)
+    if whole and 0 <= generations[0] < generations[1] <= study.generations:
+        return int(generations[0]), int(generations[1])
     raise InputError(
         f"generations is {generations!r}; give the first and the one after the last, "
         f"within (0, {study.generations})"

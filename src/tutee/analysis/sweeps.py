@@ -41,7 +41,9 @@ class Series(NamedTuple):
 def arm_series(numbers: pl.DataFrame, selection: Selection, arm: str) -> Series:
     """From ``condition``, ``replicate`` and ``value``. A run stands once at each of its points."""
     conditions = [selection.conditions.get((arm, point)) for point in selection.points]
-    points = pl.DataFrame({"condition": conditions}, {"condition": pl.Int64}).with_row_index("point")
+    points = pl.DataFrame({"condition": conditions}, {"condition": pl.Int64}).with_row_index(
+        "point"
+    )
     rows = points.join(numbers, on="condition").filter(pl.col("value").is_finite())
     return Series(arm, list(selection.study.arms).index(arm), rows)
 
@@ -54,7 +56,12 @@ def difference_series(one: Series, other: Series) -> Series:
 
 
 def sweep_figure(
-    series: list[Series], selection: Selection, x: str | None, name: str, note: str, band: Band | None
+    series: list[Series],
+    selection: Selection,
+    x: str | None,
+    name: str,
+    note: str,
+    band: Band | None,
 ) -> Figure:
     """`x` is the swept key along the bottom, and `name` what the values are."""
     keys = selection.free or list(selection.values)
@@ -137,7 +144,7 @@ def _bars(axes: Axes, found: pl.DataFrame, place: int, shift: float) -> None:
 
 
 def _number_line(axes: Axes, values: list[float]) -> None:
-    """A logarithmic scale if that spaces the values more evenly; a tick at each if there is room."""
+    """A log scale if that spaces the values more evenly, and a tick at each if there is room."""
     places = np.array(values, float)
     if values[0] > 0 and _evenness(np.log(places)) > 1.5 * _evenness(places):
         axes.set_xscale("log")
@@ -222,7 +229,7 @@ def _stars(series: Series, points: int) -> NDArray[np.bool_]:
 
 
 def _write(axes: Axes, image: AxesImage, stars: NDArray[np.bool_]) -> None:
-    values = np.ma.filled(np.ma.asarray(image.get_array()), np.nan)
+    values: NDArray[np.float64] = np.ma.filled(np.ma.asarray(image.get_array()), np.nan)
     dark = image.to_rgba(values)[..., :3] @ (0.3, 0.59, 0.11) < 0.5
     for row, column in np.argwhere(np.isfinite(values)):
         value, ink = values[row, column], "white" if dark[row, column] else "black"
