@@ -1,5 +1,6 @@
 """Measures against generations: the mean of each arm's runs, with a band."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -19,8 +20,8 @@ from tutee.analysis.selection import Point, Selection, Window, describe
 Numbers: TypeAlias = NDArray[np.float64]
 
 MOST_PANELS = 12
-MOST_POINTS = 600
-"""A longer curve is drawn from the extremes of so many stretches, so that no spike is lost."""
+MOST_POINTS = 500
+"""In a longer curve the noise of one arm would hide the other, so generations are averaged."""
 MOST_RULES = 30
 """More changes than this would hide the curves, and become ticks along the top."""
 
@@ -33,6 +34,8 @@ class Quantity(NamedTuple):
     """The same measure at birth, drawn too for the arms in which it differs."""
     is_error: bool = False
     """Whether to show 1 minus the column."""
+    is_share: bool = False
+    """Whether the axis runs from 0 to 1, whatever the data."""
 
     @property
     def label(self) -> str:
@@ -72,24 +75,28 @@ def curves_figure(
     points = _evenly(selection.points, MOST_PANELS // len(quantities))
     runs = _runs(generations, selection, points, window)
     band = band_for(band, [rows["replicate"].n_unique() for rows in runs.values()])
+    block = math.ceil((window[1] - window[0]) / MOST_POINTS)
     panels = [
-        _panel(runs, selection, point, quantity, band)
+        _panel(runs, selection, point, quantity, band, block)
         for point in points
         for quantity in quantities
     ]
     counts = [count for panel in panels for curve in panel.curves for count in curve.rows["n"]]
     note = statement(band, counts)
+    if block > 1:
+        note += f" Each run is averaged over blocks of {block} generations."
     if len(points) < len(selection.points):
         note += f" {len(points)} of the sweep's {len(selection.points):,} points are shown."
     several = len(quantities) > 1
     across = len(quantities) if several and len(points) > 1 else style.across(len(panels))
-    figure, grid = style.panels(
-        [panel.title for panel in panels], across, _legend(panels, selection), note
-    )
+    titles, legend = [panel.title for panel in panels], _legend(panels, selection)
+    figure, grid = style.panels(titles, across, legend, note, gap=0.68 if several else 0.3)
     for number, (axes, panel) in enumerate(zip(grid, panels, strict=True)):
         _draw(axes, panel, selection, window)
         if several or number % across == 0:
             axes.set_ylabel(style.plain(panel.quantity.label, 40), size=style.TEXT)
+        else:
+            axes.tick_params(labelleft=False)
         if number + across >= len(panels):
             axes.set_xlabel("Generation", size=style.TEXT)
     for first in range(len(quantities)):
@@ -119,9 +126,12 @@ def _panel(
     point: Point,
     quantity: Quantity,
     band: Band,
+    block: int,
 ) -> _Panel:
     numbers = {arm: selection.conditions.get((arm, point)) for arm in selection.arms}
     arms = {arm: runs[number] for arm, number in numbers.items() if number in runs}
+    changes = _changes(list(arms.values()))
+    arms = {arm: _averaged(rows, quantity, block) for arm, rows in arms.items()}
     curves = [each for arm, rows in arms.items() for each in _curves(arm, rows, quantity, band)]
     chances: list[pl.DataFrame] = []
     if quantity.column in ("fitness_mean", "fitness_best", "innate_fitness_mean"):
@@ -131,11 +141,20 @@ def _panel(
             if chance.height and not any(map(chance.equals, chances)):
                 chances.append(chance)
     title = describe(selection.at(point), "\n")
-    return _Panel(title, quantity, curves, chances, _changes(list(arms.values())))
+    return _Panel(title, quantity, curves, chances, changes)
+
+
+def _averaged(rows: pl.DataFrame, quantity: Quantity, block: int) -> pl.DataFrame:
+    """Each run's means over blocks of generations."""
+    if block == 1:
+        return rows
+    columns = {"generation", "chance", quantity.column, quantity.before or "chance"}
+    blocks = rows.group_by("replicate", _block=pl.col("generation") // block, maintain_order=True)
+    return blocks.agg(pl.col(columns).mean())
 
 
 def _curves(arm: str, rows: pl.DataFrame, quantity: Quantity, band: Band) -> Iterator[_Curve]:
-    column, before, _ = quantity
+    column, before = quantity.column, quantity.before
     taught = before is not None and (rows[before] != rows[column]).any()
     curve = spread(rows, "generation", quantity.of(column), band)
     if curve.height:
@@ -179,7 +198,7 @@ def _legend(panels: list[_Panel], selection: Selection) -> list[Line2D]:
         entries[curve.arm + curve.stage] = _pen(curve, selection)
     keys = [style.key(name, pen) for name, pen in entries.items()]
     if any(panel.chances for panel in panels):
-        keys.append(style.key("chance", _CHANCE))
+        keys.append(style.key("chance level", _CHANCE))
     rules, ticks = zip(*(_marks(panel.changes) for panel in panels), strict=True)
     if any(map(len, rules)):
         keys.append(style.key("change", _RULE))
@@ -192,40 +211,22 @@ def _legend(panels: list[_Panel], selection: Selection) -> list[Line2D]:
 def _draw(axes: Axes, panel: _Panel, selection: Selection, window: Window) -> None:
     first, stop = window
     for number, curve in enumerate(panel.curves):
-        x, y = _extremes(curve.rows)
-        every = max(len(x) // 8, 1)
+        x, y, low, high = curve.rows.select("generation", "mean", "low", "high").to_numpy().T
+        every = max(len(x) // round(8 * axes.get_position().width), 1)
         offset = every * (2 * number + 1) // (2 * len(panel.curves))
         (line,) = axes.plot(x, y, markevery=(offset, every), zorder=3)
         line.set(**_pen(curve, selection))
-        style.shade(axes, *_envelope(curve.rows), line.get_color())
+        style.shade(axes, x, low, high, line.get_color())
     for chance in panel.chances:
-        axes.plot(*_extremes(chance), drawstyle="steps-post")[0].set(**_CHANCE)
+        axes.plot(*chance.to_numpy().T, drawstyle="steps-post", zorder=4)[0].set(**_CHANCE)
     rules, ticks = _marks(panel.changes)
     upright = axes.get_xaxis_transform()
     axes.vlines(rules, 0, 1, transform=upright, zorder=1).set(**_RULE)
     ticks = ticks[np.unique((ticks - first) * MOST_POINTS // (stop - first), return_index=True)[1]]
     axes.plot(ticks, np.full(len(ticks), 0.985), transform=upright)[0].set(**_TICK)
     axes.set_xlim((first, stop) if stop - first > 20 else (first - 0.5, stop - 0.5))
-    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    if panel.quantity.is_share:
+        axes.set_ylim(-0.03, 1.03)
     if not panel.curves:
         axes.text(0.5, 0.5, "no data", ha="center", color=style.GREY, transform=axes.transAxes)
-
-
-def _stretches(rows: pl.DataFrame) -> pl.Expr:
-    return (pl.int_range(pl.len()) * min(MOST_POINTS, rows.height) // rows.height).alias("stretch")
-
-
-def _extremes(rows: pl.DataFrame) -> tuple[Numbers, Numbers]:
-    mean, place = pl.col("mean"), pl.int_range(pl.len())
-    extreme = (place == mean.arg_min()) | (place == mean.arg_max())
-    kept = rows.with_columns(_stretches(rows)).filter(
-        extreme.over("stretch") | (place == pl.len() - 1)
-    )
-    return kept["generation"].to_numpy(), kept["mean"].to_numpy()
-
-
-def _envelope(rows: pl.DataFrame) -> tuple[Numbers, Numbers, Numbers]:
-    bounds = rows.group_by(_stretches(rows), maintain_order=True).agg(
-        pl.col("generation").mean(), pl.col("low").min(), pl.col("high").max()
-    )
-    return bounds["generation"].to_numpy(), bounds["low"].to_numpy(), bounds["high"].to_numpy()

@@ -1,17 +1,22 @@
 """Drawings of one agent, from its portrait: its network, its genome and its games."""
 
+import functools
+import heapq
 import math
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgba, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
 from tutee.analysis.style import (
@@ -29,18 +34,20 @@ from tutee.analysis.style import (
 
 Portrait = Mapping[str, Any]
 Point = tuple[float, float]
+Link = tuple[float, int, int]
+"""Weight, source and target."""
 
 MOST_LINKS = 250
-"""More links than this make a blot, so only the strongest are drawn."""
-_NODES = {"input": FAINT, "hidden": "white", "verbal": ORANGE, "output": INK}
+"""More links than this make a blot, so only each node's strongest are drawn."""
+_NODES = {"input": "#c8c8c8", "hidden": "white", "verbal": ORANGE, "output": INK}
 _SIGNS: dict[bool, tuple[str, Any]] = {True: (BLUE, "solid"), False: (VERMILION, (0, (4, 1.5)))}
 _GENES = {
-    "start marker": INK,
+    "start": INK,
     "link": SKY,
-    "link of a verbal node": ORANGE,
-    "end marker": BLUE,
+    "verbal node's link": ORANGE,
+    "end": BLUE,
     "dormant": FAINT,
-    "marker switched off": "#a8a8a8",
+    "marker off": "#a8a8a8",
 }
 
 
@@ -55,21 +62,31 @@ def network_figure(
         for x, layer in zip(np.linspace(0.6, WIDTH - 0.6, len(layers)), layers, strict=True)
         for row, label in enumerate(layer)
     }
-    links = [
-        (weight, source, node["label"])
-        for node in nodes
-        for source, weight in zip(node["sources"], node["weights"], strict=True)
-    ]
-    drawn = sorted(links, key=lambda link: abs(link[0]))[-MOST_LINKS:]
-    which = f"The strongest {len(drawn)} of" if len(drawn) < len(links) else "All"
-    top = abs(drawn[-1][0]) if drawn else 0
-    note = f"{note} {which} {len(links):,} links; the widest has a weight of magnitude {top:.3g}."
+    drawn, count = _strongest(nodes), sum(len(node["sources"]) for node in nodes)
+    which = f"Each node's strongest: {len(drawn)} of" if len(drawn) < count else "All"
+    top = max((abs(weight) for weight, _, _ in drawn), default=0)
+    note = f"{note}\n{which} {count:,} links. The widest has a weight of magnitude {top:.3g}."
     roles = _roles(portrait, stage)
     figure, axes = canvas(height + 0.35, _network_legend(set(roles.values())), note.strip())
     _draw_links(axes, drawn, points, step=(WIDTH - 1.2) / (len(layers) - 1))
     for layer in layers:
         _draw_layer(axes, layer, points, roles, pitch=height / len(layer))
     return figure
+
+
+def _strongest(nodes: list[dict[str, Any]]) -> list[Link]:
+    """The links to be drawn. Every node keeps some, so that none seems cut off."""
+    counts = [len(node["sources"]) for node in nodes]
+    each = max(counts)
+    while each > 1 and sum(min(count, each) for count in counts) > MOST_LINKS:
+        each -= 1
+    return [
+        (weight, source, node["label"])
+        for node in nodes
+        for weight, source in heapq.nlargest(
+            each, zip(node["weights"], node["sources"], strict=True), key=lambda link: abs(link[0])
+        )
+    ]
 
 
 def _layers(portrait: Portrait, stage: str) -> list[list[int]]:
@@ -106,17 +123,15 @@ def _network_legend(roles: set[str]) -> list[Line2D]:
     ]
 
 
-def _draw_links(
-    axes: Axes, links: list[tuple[float, int, int]], points: dict[int, Point], step: float
-) -> None:
+def _draw_links(axes: Axes, links: list[Link], points: dict[int, Point], step: float) -> None:
     top = max((abs(weight) for weight, _, _ in links), default=0) or 1
     for sign, (colour, dashes) in _SIGNS.items():
         chosen = [link for link in links if (link[0] >= 0) == sign]
         strengths = [abs(weight) / top for weight, _, _ in chosen]
         lines = LineCollection(
             [_route(points[source], points[target], step) for _, source, target in chosen],
-            colors=[to_rgba(colour, 0.2 + 0.7 * strength) for strength in strengths],
-            linewidths=[0.3 + 1.8 * strength for strength in strengths] or 1,
+            colors=[to_rgba(colour, 0.3 + 0.6 * strength) for strength in strengths],
+            linewidths=[0.4 + 1.8 * strength for strength in strengths] or 1,
             linestyles=[dashes],
             zorder=1,
         )
@@ -140,12 +155,27 @@ def _draw_layer(
     colours = [_NODES[roles[label]] for label in layer]
     rings = [size / (9 if roles[label] == "verbal" else 22) for label in layer]
     axes.scatter(xs, ys, size**2, colours, edgecolors=INK, linewidths=rings, zorder=2)
-    names = " and ".join(sorted({roles[label] for label in layer}))
-    axes.text(xs[0], 0.17, f"{len(layer)}\n{names}", ha="center", va="center", size=SMALL - 1)
+    counts = Counter(roles[label] for label in layer)
+    names = "\n".join(f"{role} ({count})" for role, count in counts.items())
+    axes.text(xs[0], 0.17, names, ha="center", va="center", size=SMALL - 1)
     if size >= 11:
-        for label in layer:
-            ink = "white" if roles[label] == "output" else INK
-            axes.text(*points[label], str(label), ha="center", va="center_baseline", size=6, c=ink)
+        inks = ["white" if roles[label] == "output" else INK for label in layer]
+        _number(axes, layer, np.column_stack([xs, ys]), inks)
+
+
+def _number(axes: Axes, numbers: Iterable[int], at: NDArray[np.float64], inks: list[str]) -> None:
+    """Numbers centred on points. As one collection, hundreds cost what a few texts would."""
+    shapes = [_numeral(number) for number in numbers]
+    numerals = PathCollection(shapes, [1], offsets=at, offset_transform=axes.transData, zorder=3)
+    numerals.set(transform=Affine2D(), facecolor=inks, linewidth=0)
+    axes.add_collection(numerals, autolim=False)
+
+
+@functools.cache
+def _numeral(number: int) -> Path:
+    shape = TextPath((0, 0), str(number), size=6.5)
+    corners = np.asarray(shape.vertices)[shape.codes != Path.CLOSEPOLY]
+    return shape.transformed(Affine2D().translate(*-(corners.min(0) + corners.max(0)) / 2))
 
 
 def genome_figure(portrait: Portrait, note: str = "") -> Figure:
@@ -154,7 +184,7 @@ def genome_figure(portrait: Portrait, note: str = "") -> Figure:
     rows = min(math.ceil(len(sorts) / 120), 10)
     across = math.ceil(len(sorts) / rows)
     legend = [Patch(color=colour, label=sort) for sort, colour in _GENES.items() if sort in sorts]
-    note = f"{note} {len(sorts):,} genes, {dormant:,} of them dormant. The ends join in a circle."
+    note = f"{note}\n{len(sorts):,} genes, {dormant:,} of them dormant. The ends join in a circle."
     figure, axes = canvas(0.36 * rows + 0.05, legend, note.strip())
     colours = to_rgba_array(list(_GENES.values()))[[list(_GENES).index(sort) for sort in sorts]]
     left, gene = 0.55, (WIDTH - 0.8) / across
@@ -179,13 +209,13 @@ def _gene_sorts(portrait: Portrait) -> list[str]:
     for kind, label, dormant in genes:
         node = label if kind == "start" else node
         if kind.endswith("off"):
-            sorts.append("marker switched off")
+            sorts.append("marker off")
         elif dormant:
             sorts.append("dormant")
         elif kind == "link":
-            sorts.append("link of a verbal node" if node in verbal else "link")
+            sorts.append("verbal node's link" if node in verbal else "link")
         else:
-            sorts.append(f"{kind} marker")
+            sorts.append(kind)
     return sorts
 
 
@@ -197,7 +227,7 @@ def boards_figure(portrait: Portrait, note: str = "") -> Figure:
     cell = min((WIDTH - 0.3) / across / (columns + 0.5), 0.24)
     wide, tall = (columns + 0.5) * cell, rows * cell + 0.36
     legend = [_dot("opponent, who opens", INK), _dot("agent", ORANGE, ORANGE)]
-    note = f"{note} Under each board: who completed a line."
+    note = f"{note}\nUnder each board: who completed a line."
     figure, axes = canvas(tall * math.ceil(len(games) / across), legend, note.strip())
     for number, game in enumerate(games):
         left = (WIDTH - wide * across) / 2 + wide * (number % across) + cell / 4
@@ -214,8 +244,6 @@ def _draw_board(axes: Axes, game: Mapping[str, Any], corner: Point, cell: float)
     rows, columns = board.nonzero()
     moves, at = board[rows, columns], (xs[columns] + cell / 2, ys[rows] + cell / 2)
     axes.scatter(*at, (cell * 60) ** 2, [INK if move % 2 else ORANGE for move in moves], lw=0)
-    for move, x, y in zip(moves, *at, strict=True):
-        ink = "white" if move % 2 else INK
-        axes.text(x, y, str(move), ha="center", va="center_baseline", size=6.5, color=ink)
+    _number(axes, moves, np.column_stack(at), ["white" if move % 2 else INK for move in moves])
     ending = game["winner"].replace("none", "neither") + "\n(reversed)" * game["reversed"]
     axes.text(xs.mean(), ys[-1] + 0.04, ending, ha="center", va="top", size=SMALL - 1)

@@ -28,7 +28,7 @@ CURVES = {
         Quantity(name)
         for name in ("hidden_nodes", "verbal_nodes", "dormant_share", "weight_magnitude")
     ],
-    "games": [Quantity(name) for name in ("wins", "draws", "losses")],
+    "games": [Quantity(name, is_share=True) for name in ("wins", "draws", "losses")],
 }
 DRAWINGS: dict[str, Callable[..., Figure]] = {
     "network": drawings.network_figure,

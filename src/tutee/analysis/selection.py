@@ -76,10 +76,7 @@ def _arms(study: Study, arms: str | Sequence[str] | None) -> list[str]:
 
 
 def _values(study: Study, where: Mapping[str, Any]) -> dict[str, list[Any]]:
-    values = {
-        key: list({shown(value): value for value in swept}.values())
-        for key, swept in study.sweep.items()
-    }
+    values = {key: _distinct(swept) for key, swept in study.sweep.items()}
     for key, value in where.items():
         if not values:
             raise InputError(f"{key} is not swept: this study has no sweep")
@@ -89,6 +86,17 @@ def _values(study: Study, where: Mapping[str, Any]) -> dict[str, list[Any]]:
             raise InputError(f"{key} is never {value!r}; it is swept over {shown(values[key])}")
         values[key] = [value]
     return values
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if are_numbers(values):
+        return sorted(set(values))
+    return list({shown(value): value for value in values}.values())
+
+
+def are_numbers(values: list[Any]) -> bool:
+    """Whether swept values have an order and distances. True and false do not."""
+    return all(type(value) in (int, float) for value in values)
 
 
 def shown(value: Any) -> str:

@@ -41,7 +41,8 @@ class Sheet(Figure):
 
 def plain(text: object, width: int = 100) -> str:
     """Users' text, wrapped. Matplotlib would read a pair of dollar signs as a formula."""
-    return textwrap.fill(str(text), width).replace("$", r"\$")
+    lines = (textwrap.fill(line, width) for line in str(text).splitlines())
+    return "\n".join(lines).replace("$", r"\$")
 
 
 def pen(place: int) -> dict[str, Any]:
@@ -90,7 +91,7 @@ def _legend_columns(labels: list[str]) -> int:
         starts = [column * rows + min(column, longer) for column in range(columns + 1)]
         widest = (max(map(len, labels[a:b])) for a, b in itertools.pairwise(starts))
         if sum(letters * LETTER * 0.92 + 0.48 for letters in widest) <= WIDTH:
-            return columns
+            return math.ceil(len(labels) / math.ceil(len(labels) / columns))
     return 1
 
 
@@ -123,15 +124,12 @@ def panels(
     height: float | None = None,
     left: float = 0.7,
     gap: float = 0.68,
-    right: float = 0.2,
+    right: float = 0.3,
     foot: float = 0.5,
 ) -> tuple[Figure, list[Axes]]:
     """A grid of equal panels. `foot` is the room under each, in inches like the other lengths."""
     width = (WIDTH - left - right - gap * (columns - 1)) / columns
-    titles = [
-        "\n".join(plain(line, int((width + 0.4) / LETTER)) for line in title.splitlines())
-        for title in titles
-    ]
+    titles = [plain(title, int((width + 0.3) / LETTER)) for title in titles]
     head = 0.08 + 0.14 * max(len(title.splitlines()) for title in titles)
     height = height or {1: 2.9, 2: 1.8}.get(columns, 1.6)
     rows, pitch = math.ceil(len(titles) / columns), head + height + foot
@@ -145,7 +143,7 @@ def panels(
         axes.set_title(title, size=SMALL, y=1, pad=4)
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=SMALL, length=3)
-        axes.locator_params(nbins=6 if columns == 1 else 4, steps=[1, 2, 5, 10])
+        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
         grid.append(axes)
     return figure, grid
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tutee.analysis import style
 from tutee.analysis.bands import Band, band_for, mean_of, spread, statement
-from tutee.analysis.selection import Selection, shown
+from tutee.analysis.selection import Selection, are_numbers, shown
 from tutee.analysis.statistics import LEVEL, holm, paired
 from tutee.errors import InputError
 from tutee.simulation.resolution import unknown
@@ -70,7 +70,7 @@ def sweep_figure(
     if x is not None and x not in keys:
         raise unknown("swept key for x", str(x), keys)
     x = x or max(keys, key=lambda key: min(len(selection.values[key]), 12))
-    note = f"{note} {_unswept(selection, keys)}"
+    note = f"{note} {_unswept(selection, keys)}".strip()
     counts = [count for each in series for count in each.counts()]
     if len(keys) > 1 and selection.free:
         return _maps(series, selection, x, name, f"{mean_of(counts)} {note}")
@@ -108,7 +108,7 @@ def _curves(
     series: list[Series], selection: Selection, x: str, name: str, note: str, band: Band
 ) -> Figure:
     values = selection.values[x]
-    numeric = len(values) > 1 and all(type(value) in (int, float) for value in values)
+    numeric = len(values) > 1 and are_numbers(values)
     ticks, foot = _categories([_short(value) for value in values], 6)
     legend = [style.key(each.name, style.pen(each.place)) for each in series]
     figure, (axes,) = style.panels([""], 1, legend, note, foot=0.5 if numeric else foot)
@@ -121,7 +121,7 @@ def _curves(
     if series[0].is_difference:
         axes.axhline(0, color=style.GREY, linewidth=0.7, zorder=1)
     if numeric:
-        _number_line(axes, sorted(values))
+        _number_line(axes, values)
     else:
         axes.set_xticks(**ticks)
         axes.set_xlim(-0.5, len(values) - 0.5)
@@ -131,7 +131,7 @@ def _curves(
 
 
 def _curve(axes: Axes, found: pl.DataFrame, place: int) -> None:
-    x, mean, low, high = found.sort("x").select("x", "mean", "low", "high").to_numpy().T
+    x, mean, low, high = found.select("x", "mean", "low", "high").to_numpy().T
     axes.plot(x, mean, markevery=1 + len(x) // 30, **style.pen(place))
     style.shade(axes, x, low, high, style.pen(place)["color"])
 
@@ -168,14 +168,14 @@ def _maps(series: list[Series], selection: Selection, x: str, name: str, note: s
     rows = [", ".join(_short(point[key]) for key in others) for point in points]
     left = min(0.55 + style.LETTER * max(map(len, rows)), 3.2)
     across, height = min(len(series), 2), min(max(0.16 * len(rows), 2.2), 7)
-    width = (style.WIDTH - left - 1 - 0.15 * (across - 1)) / across
+    width = (style.WIDTH - left - 1.15 - 0.15 * (across - 1)) / across
     ticks, foot = _categories([_short(value) for value in selection.values[x]], width)
     roomy = width / cells.shape[1] >= 0.45 and height / len(rows) >= 0.16
     if series[0].is_difference:
         note += f" * differs from 0 (paired test, Holm-corrected p < {LEVEL})." * roomy
     titles = [each.name for each in series]
     figure, grid = style.panels(
-        titles, across, [], note, height=height, left=left, gap=0.15, right=1, foot=foot
+        titles, across, [], note, height=height, left=left, gap=0.15, right=1.15, foot=foot
     )
     step = math.ceil(len(rows) * 0.125 / height)
     for number, (axes, image) in enumerate(zip(grid, _paint(grid, series, cells), strict=True)):
@@ -231,9 +231,11 @@ def _stars(series: Series, points: int) -> NDArray[np.bool_]:
 def _write(axes: Axes, image: AxesImage, stars: NDArray[np.bool_]) -> None:
     values: NDArray[np.float64] = np.ma.filled(np.ma.asarray(image.get_array()), np.nan)
     dark = image.to_rgba(values)[..., :3] @ (0.3, 0.59, 0.11) < 0.5
+    reach = max(map(abs, image.get_clim())) or 1
+    decimals = min(max(2 - math.floor(math.log10(reach)), 0), 4)
     for row, column in np.argwhere(np.isfinite(values)):
-        value, ink = values[row, column], "white" if dark[row, column] else "black"
-        text = f"{value:.3f}" if abs(value) < 10 else f"{value:.3g}"
+        text = format(values[row, column], f".{decimals}f" if 1e-3 < reach < 1e5 else ".2g")
+        ink = "white" if dark[row, column] else "black"
         text = text.replace("-", "\N{MINUS SIGN}") + "*" * stars[row, column].item()
         axes.text(column, row, text, ha="center", va="center", size=7, color=ink)
 
