@@ -1,38 +1,85 @@
-"""`tutee.run`."""
+"""`tutee.run`, and the runner behind it, which keeps its workers for several studies in turn."""
 
-from typing import Any
-
-import numpy as np
-import polars as pl
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from tutee.analysis.results import Results
-from tutee.simulation.advance import advance
+from tutee.api.display import displayed
+from tutee.errors import InputError
+from tutee.study.coordinator import Watcher
 from tutee.study.definition import Study
-from tutee.study.outcome import Outcome, TableName
-from tutee.study.tables import assemble, run_names
+from tutee.study.execution import execute
+from tutee.study.folder import Folder
+from tutee.study.pools import Pool, open_pool
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+logger = logging.getLogger(__name__)
+
+AnyExecutor: TypeAlias = "Executor | Client | None"
 
 
-def run(study: Study, *, workers: int | None = None, progress: bool | None = None) -> Results:
-    """Make every run of a study, in this process."""
-    names = run_names(study)
-    segments = [
-        advance(study.job(condition, replicate), None, study.generations)
-        for condition in study.conditions
-        for replicate in range(study.replicates)
-    ]
+class Runner(NamedTuple):
+    """Workers, and whoever watches them."""
 
-    def table(name: TableName) -> pl.DataFrame:
-        parts: list[Any] = []
-        for row, (_, tables, last) in enumerate(segments):
-            if name in tables:
-                parts.append((row, tables[name]))
-            known = tables.get(name, {}).get("generation", [])
-            if name == "champions" and last["generation"] not in known:
-                columns = {k: [v] if k == "portrait" else np.array([v]) for k, v in last.items()}
-                parts.append((row, columns))
-        return assemble(names, name, parts)
+    pool: Pool
+    watch: Watcher
 
-    runs = names.with_columns(
-        status=pl.lit("done"), generations=study.generations, error=pl.lit(None, pl.String)
-    )
-    return Results(Outcome(study, runs, table, {}))
+    def run(self, study: Study, out: str | os.PathLike[str] | None = None) -> Results:
+        """Carry out one study."""
+        if not isinstance(study, Study):
+            raise InputError(f"run takes a study, as in run(tutee.load({study!r:.60}))")
+        folder = None if out is None else Folder(Path(out).expanduser().absolute())
+        results = Results(execute(study, folder, self.pool, self.watch))
+        if len(errors := results.runs["error"].drop_nulls()):
+            logger.warning(
+                "%s of %s runs failed, the first with: %s", len(errors), len(results.runs), errors[0]
+            )
+        return results
+
+
+@contextlib.contextmanager
+def runner(
+    *,
+    workers: int | None = None,
+    executor: AnyExecutor = None,
+    scheduler: str | None = None,
+    progress: bool | Watcher = True,
+) -> Iterator[Runner]:
+    """Open a pool of workers, or a client of the Dask scheduler at an address, and the display."""
+    with contextlib.ExitStack() as stack:
+        watch: Watcher = progress if callable(progress) else lambda _: None
+        if progress is True:
+            watch = stack.enter_context(displayed()).watch
+        yield Runner(stack.enter_context(open_pool(workers, executor, scheduler)), watch)
+
+
+def run(
+    study: Study,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    executor: AnyExecutor = None,
+    progress: bool | Watcher | None = None,
+) -> Results:
+    """Make every run of a study. The numbers do not depend on any of the options.
+
+    out: a results folder, which is resumed if it holds this study. Without one, nothing is written.
+    workers: how many processes simulate; one for each core by default, and this one alone with 1.
+    executor: a Dask client, or a `concurrent.futures` executor that has `workers` workers.
+    progress: whether to show progress, or a function that is told of it. By default it is shown
+        on a terminal and in a notebook.
+
+    A run that fails stops no other: see `Results.runs`.
+    """
+    if progress is None:
+        progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    with runner(workers=workers, executor=executor, progress=progress) as opened:
+        return opened.run(study, out)

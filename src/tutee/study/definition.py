@@ -1,17 +1,20 @@
 """A study: base settings, arms and sweeps, worked out into conditions. Imports no Numba."""
 
 import copy
+import functools
 import itertools
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+import tomli_w
 
 from tutee.declaration import MAX_GENERATIONS, Section, setting
 from tutee.errors import InputError
 from tutee.simulation.job import Job
-from tutee.simulation.resolution import dotted, flatten, identity, resolve, validated
+from tutee.simulation.resolution import MAX_NESTING, Reference, dotted, flatten, identity, nest, references, resolve, unknown, validated
 from tutee.simulation.settings import Settings
 from tutee.tasks.attachments import Attachments
 
@@ -35,6 +38,10 @@ class Condition(NamedTuple):
     """The swept values by dotted key. None stands for any, where the key cannot affect this arm."""
     settings: Settings
 
+    def __str__(self) -> str:
+        swept = (f"{key} = {json.dumps(value)}" for key, value in self.point.items() if value is not None)
+        return ", ".join([self.arm, *swept])
+
     def covers(self, point: Mapping[str, Any]) -> bool:
         """Whether this is the arm's condition at a point of the sweep."""
         return all(self.point[key] in (None, value) for key, value in point.items())
@@ -53,6 +60,8 @@ class Study:
     sweep: dict[str, list[Any]]
     conditions: list[Condition] = field(repr=False)
     attachments: Attachments = field(default_factory=dict, repr=False)
+    places: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Where each attached file was read."""
 
     def job(self, condition: Condition, replicate: int) -> Job:
         """One run."""
@@ -62,6 +71,46 @@ class Study:
         """What `define` takes to make this study again."""
         extent = {"replicates": self.replicates, "generations": self.generations}
         return copy.deepcopy({**extent, **self.base, "arms": self.arms, "sweep": self.sweep})
+
+    def resolved(self) -> dict[str, Any]:
+        """Like `table`, with the defaults written out, so that new defaults cannot change it."""
+        values: dict[str, list[dict[str, Any]]] = {arm: [] for arm in self.arms}
+        for condition in self.conditions:
+            values[condition.arm].append(dotted(condition.settings))
+        agreed = {arm: _agreed(each, self.sweep) for arm, each in values.items()}
+        base = _agreed(list(agreed.values()), ())
+        arms = {
+            arm: {key: value for key, value in keys.items() if key in self.arms[arm] or key not in base}
+            for arm, keys in agreed.items()
+        }
+        return self.table() | copy.deepcopy(base | {"arms": arms})
+
+    def to_toml(self) -> str:
+        """A study file that reruns this study."""
+        table = self.resolved()
+        arms = {arm: nest(keys) for arm, keys in table.pop("arms").items()}
+        rest = {"arms": arms, "sweep": table.pop("sweep"), "files": self.places}
+        return tomli_w.dumps(nest(table) | {key: value for key, value in rest.items() if value})
+
+    @functools.cached_property
+    def references(self) -> list[Reference]:
+        """The files and the Python code that the study names."""
+        found = (each for condition in self.conditions for each in references(condition.settings))
+        return list(dict.fromkeys(found))
+
+    @property
+    def code(self) -> list[str]:
+        """The Python code that running the study would run."""
+        return list(dict.fromkeys(each.text for each in self.references if each.is_code))
+
+
+def _agreed(tables: list[dict[str, Any]], leave: Container[str]) -> dict[str, Any]:
+    """The values that all the tables share."""
+    return {
+        key: value
+        for key, value in tables[0].items()
+        if key not in leave and value is not None and all(t.get(key) == value for t in tables)
+    }
 
 
 def define(
@@ -95,6 +144,8 @@ def _split(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], di
         isinstance(arm, Mapping) for arm in given.values()
     ):
         raise InputError("arms holds one table for each arm, as in [arms.culture]")
+    for keys in (rest, *given.values()):
+        _check_empty_tables(keys)
     base, arms, sweep = {}, {str(arm): flatten(keys) for arm, keys in given.items()}, {}
     for key, value in flatten(rest).items():
         section, _, inner = key.partition(".")
@@ -106,6 +157,20 @@ def _split(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], di
         else:
             base[key] = value
     return base, arms, sweep
+
+
+def _check_empty_tables(table: Mapping[str, Any]) -> None:
+    """Dotted keys leave no trace of an empty table, yet [arm.culture] is a slip worth naming."""
+    known = [*Settings.model_fields, "sweep"]
+    for key in _empty_tables(table, ""):
+        if key.partition(".")[0] not in known or key.startswith("sweep."):
+            raise unknown("table", key, [*known, "arms", f"arms.{key.rpartition('.')[2]}"])
+
+
+def _empty_tables(table: Mapping[str, Any], prefix: str) -> Iterator[str]:
+    for name, value in table.items():
+        if isinstance(value, Mapping) and prefix.count(".") < MAX_NESTING:
+            yield from _empty_tables(value, f"{prefix}{name}.") if value else [f"{prefix}{name}"]
 
 
 def _check_design(arms: dict[str, Any], sweep: dict[str, Any], replicates: int) -> None:

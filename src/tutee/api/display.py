@@ -1,0 +1,82 @@
+"""Show what a study says and how far it has come, on standard error."""
+
+import contextlib
+import logging
+import sys
+import time
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from tutee.study.coordinator import Progress
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def duration(seconds: float) -> str:
+    """A time, to the precision that an estimate deserves."""
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
+class Display(logging.Handler):
+    """A bar on a terminal. In a notebook or a log file, a line now and then."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._console = Console(file=sys.stderr, force_jupyter=False)
+        self._live = Live(console=self._console, transient=True, redirect_stdout=False)
+        self._last_line = time.monotonic()
+        self._said_compiling = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != "tutee.compiling":
+            self._say(record.getMessage())
+        elif not self._said_compiling:
+            self._said_compiling = True
+            self._say("Compiling, which is done once and kept for later runs ...")
+
+    def watch(self, progress: Progress) -> None:
+        """Show how far a study has come."""
+        name, ended, runs, share, seconds_left = progress
+        line = f"{name}: {ended:,} of {runs:,} runs"
+        if ended == runs:
+            self._live.stop()
+            self._say(line)
+            return
+        line += f", {share:.0%}" + (f", about {duration(seconds_left)} left" if seconds_left else "")
+        if self._console.is_interactive:
+            row = Table.grid(padding=(0, 1))
+            row.add_row(ProgressBar(1, share, width=24), Text(line))
+            self._live.update(row)
+            self._live.start()
+        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._say(line)
+
+    def close(self) -> None:
+        self._live.stop()
+        super().close()
+
+    def _say(self, line: str) -> None:
+        self._console.print(Text(line), soft_wrap=True)
+        self._last_line = time.monotonic()
+
+
+@contextlib.contextmanager
+def displayed() -> Iterator[Display]:
+    """Show all that tutee logs meanwhile."""
+    logger, display = logging.getLogger("tutee"), Display()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(display)
+    try:
+        yield display
+    finally:
+        logger.removeHandler(display)
+        logger.setLevel(level)
+        display.close()

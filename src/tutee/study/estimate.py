@@ -1,0 +1,64 @@
+"""What a study would cost, from a short trial of some of its conditions on this machine."""
+
+import time
+from collections import defaultdict
+from statistics import fmean
+from typing import NamedTuple
+
+from tutee.simulation.advance import advance
+from tutee.simulation.job import Job
+from tutee.study.definition import Study
+from tutee.study.execution import planned
+from tutee.study.folder import Folder
+from tutee.study.ledger import Ledger
+from tutee.study.packing import pack
+from tutee.study.rehearsal import rehearse
+
+_MODELS_TRIED = 24
+_GENERATIONS_TRIED = 40
+_SECONDS_EACH = 0.25
+_COMPRESSED_PORTRAIT = 0.45
+
+
+class Estimate(NamedTuple):
+    """The work that is still to do."""
+
+    runs: int
+    seconds: float
+    """On one core."""
+    disk_bytes: float
+
+
+def estimate(study: Study, folder: Folder | None = None) -> Estimate:
+    """Refuse the study as running it would, or say what it would cost. Writes nothing."""
+    jobs = planned(study, folder).jobs()
+    rehearse(study)
+    ledger = folder.ledger() if folder else Ledger({})
+    left: dict[str, list[tuple[Job, int]]] = defaultdict(list)
+    for key, job in jobs.items():
+        if (generations := study.generations - ledger.lived(key)) > 0:
+            left[key.partition("-")[0]].append((job, generations))
+    if not left:
+        return Estimate(0, 0, 0)
+    # Models are named by their hashes, so the first few names are a fair sample.
+    costs = [_cost(left[model], study.generations) for model in sorted(left)[:_MODELS_TRIED]]
+    seconds, disk = (fmean(column) * len(left) for column in zip(*costs, strict=True))
+    return Estimate(sum(map(len, left.values())), seconds, disk)
+
+
+def _cost(runs: list[tuple[Job, int]], length: int) -> tuple[float, float]:
+    """The seconds and bytes of one model's runs, given how many generations each has to go."""
+    job, generations = runs[0][0], sum(count for _, count in runs)
+    start = time.perf_counter()
+    state, tables, champion = advance(job, None, min(length, _GENERATIONS_TRIED), _SECONDS_EACH)
+    seconds, lived = time.perf_counter() - start, int(state["generation"]) + 1
+
+    settings, environment = job.settings, job.settings.environment
+    portraits = 1 + len(environment.planned(length)) + environment.chance * length
+    portraits += settings.population.size * sum(at < length for at in settings.measures.snapshots)
+    each_run = len(pack({"state": state}, compress=True))
+    each_run += portraits * len(champion["portrait"]) * _COMPRESSED_PORTRAIT
+    rows = {name: tables[name] for name in ("generations", "genealogy") if name in tables}
+    rows["parquet"] = rows["generations"]
+    each_generation = sum(len(pack({"": each}, compress=True)) for each in rows.values()) / lived
+    return seconds / lived * generations, each_run * len(runs) + each_generation * generations

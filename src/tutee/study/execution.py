@@ -1,0 +1,71 @@
+"""Carry a study out, in memory or in a folder."""
+
+import io
+import logging
+from collections.abc import Mapping
+
+from tutee.errors import InputError
+from tutee.simulation.job import Job
+from tutee.study.coordinator import Coordinator, Watcher
+from tutee.study.definition import Study
+from tutee.study.folder import Folder
+from tutee.study.ledger import Ledger
+from tutee.study.opening import outcome
+from tutee.study.outcome import Outcome
+from tutee.study.plan import Plan
+from tutee.study.pools import Pool
+from tutee.study.provenance import provenance
+from tutee.study.rehearsal import rehearse
+
+logger = logging.getLogger(__name__)
+
+
+def execute(study: Study, folder: Folder | None, pool: Pool, watch: Watcher) -> Outcome:
+    """Make the runs that are still to be made. A refused study leaves the folder untouched."""
+    plan = planned(study, folder)
+    jobs = plan.jobs()
+    if folder is None or not folder.holds_study():
+        pool.prepare(len(jobs))  # so that workers start while the study is rehearsed
+    rehearse(study)
+    if folder:
+        with folder.locked():
+            return _execute_in(folder, plan, jobs, pool, watch)
+    ledger = Ledger({})
+    Coordinator(study, jobs, ledger, pool, to_disk=False).run(watch)
+    return outcome(study, plan.models, ledger, provenance(plan))
+
+
+def planned(study: Study, folder: Folder | None) -> Plan:
+    """The study's plan, if the folder can take it."""
+    if study.code:
+        logger.warning("%s runs Python code: %s", study.name, ", ".join(study.code))
+    plan = Plan.of(study)
+    if folder:
+        folder.check(plan)
+    return plan
+
+
+def _execute_in(
+    folder: Folder, plan: Plan, jobs: Mapping[str, Job], pool: Pool, watch: Watcher
+) -> Outcome:
+    folder.check(plan)  # again, since another writer may have come and gone
+    study, ledger = plan.study, folder.ledger()
+    if (longest := max(map(ledger.lived, jobs))) > study.generations:
+        raise InputError(f"{folder.path} holds runs of {longest} generations; ask for no fewer")
+    for damage in folder.adopt(plan):
+        logger.warning("%s; writing it anew", damage)
+    unfinished = [key for key in jobs if ledger.lived(key) < study.generations]
+    for key in unfinished:
+        ledger.require_state(key)
+    for damage in ledger.damage.values():
+        logger.warning("%s; making its run again", damage)
+    ledger.tidy()
+    if done := len(jobs) - len(unfinished):
+        logger.info("%s of %s runs are done already", f"{done:,}", f"{len(jobs):,}")
+    pool.prepare(len(unfinished))
+    Coordinator(study, jobs, ledger, pool, to_disk=True).run(watch)
+
+    result, parquet = outcome(study, plan.models, ledger, folder.record()), io.BytesIO()
+    result.table("generations").rechunk().write_parquet(parquet)
+    folder.write_generations(parquet.getvalue())
+    return result

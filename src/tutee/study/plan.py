@@ -1,0 +1,66 @@
+"""What tells runs apart: the model, which is all that a run's numbers depend on, and a replicate."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from tutee.simulation.job import NUMERICS_VERSION, Job
+from tutee.simulation.resolution import identity, references
+from tutee.study.definition import Condition, Study
+from tutee.study.sources import source_name, sources
+
+
+class Plan(NamedTuple):
+    """A study, with a name for the model of each condition. Conditions may share a model."""
+
+    study: Study
+    sources: dict[str, bytes]
+    digests: dict[str, str]
+    """The SHA-256 of each source."""
+    models: list[str]
+
+    @classmethod
+    def of(cls, study: Study) -> "Plan":
+        """Work a study out."""
+        found = sources(study)
+        digests = {name: sha256(content).hexdigest() for name, content in found.items()}
+        models = [_name(essence(condition, digests)) for condition in study.conditions]
+        return cls(study, found, digests, models)
+
+    def jobs(self) -> dict[str, Job]:
+        """The distinct runs by key. Replicate 0 of every model comes first, then replicate 1."""
+        firsts = {
+            model: self._job(condition)
+            for model, condition in zip(self.models, self.study.conditions, strict=True)
+        }
+        return {
+            run_key(model, replicate): job._replace(replicate=replicate)
+            for replicate in range(self.study.replicates)
+            for model, job in firsts.items()
+        }
+
+    def _job(self, condition: Condition) -> Job:
+        """Replicate 0, carrying only the attachments that it needs."""
+        names = map(source_name, references(condition.settings)) if self.sources else ()
+        held = self.study.attachments
+        return Job(condition.settings, 0, {name: held[name] for name in names if name in held})
+
+
+def run_key(model: str, replicate: int) -> str:
+    """The name of a run."""
+    return f"{model}-{replicate}"
+
+
+def essence(condition: Condition, digests: Mapping[str, str]) -> dict[str, Any]:
+    """The settings that matter to a condition, and the hashes of what they name."""
+    values = identity(condition.settings)
+    for reference in references(condition.settings) if digests else ():
+        if reference.key in values:
+            name = source_name(reference)
+            values[f"the SHA-256 of {name}"] = digests.get(name)
+    return values
+
+
+def _name(values: dict[str, Any]) -> str:
+    return sha256(json.dumps([NUMERICS_VERSION, values], sort_keys=True).encode()).hexdigest()[:16]

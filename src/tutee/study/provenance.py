@@ -1,0 +1,101 @@
+"""What made a study's results, and whether another study may carry them on."""
+
+import json
+import platform
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from tutee.errors import InputError
+from tutee.simulation.job import NUMERICS_VERSION
+from tutee.study.definition import ONLY_ARM, Condition, Extent, Study, define
+from tutee.study.plan import Plan, essence
+
+FORMAT = 1
+"""Of the results folder. Goes up when an earlier tutee could no longer read it."""
+
+_LIBRARIES = "numpy", "numba", "llvmlite", "polars", "scipy", "gymnasium", "duckdb", "distributed"
+
+
+def provenance(plan: Plan) -> dict[str, Any]:
+    """What this process would make the plan's results with."""
+    return {
+        "format": FORMAT,
+        "tutee": _version("tutee"),
+        "numerics": NUMERICS_VERSION,
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        "python": platform.python_version(),
+        "platform": platform.platform(),
+        "libraries": {name: _version(name) for name in _LIBRARIES if _version(name)},
+        "hashes": plan.digests,
+    }
+
+
+@cache
+def _version(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None
+
+
+def stored_study(record: Mapping[str, Any]) -> Study:
+    """The study in a folder's record, without its attachments."""
+    try:
+        return define(record["name"], record["study"])
+    except InputError as error:
+        raise InputError(f"the study stored by tutee {record['tutee']}: {error}") from None
+
+
+def differences(record: Mapping[str, Any], plan: Plan) -> list[str]:
+    """Why the plan is not the recorded study, or that study with more work added."""
+    if record["numerics"] != NUMERICS_VERSION:
+        return [
+            f"tutee {record['tutee']} (numerics {record['numerics']}) made it, and this version "
+            f"(numerics {NUMERICS_VERSION}) gives other numbers"
+        ]
+    old, new = stored_study(record), plan.study
+    found = [
+        f"{key}: {getattr(old, key)} there, {getattr(new, key)} here; it can only be raised"
+        for key in Extent.model_fields
+        if getattr(new, key) < getattr(old, key)
+    ]
+    kept = {(each.arm, model) for each, model in zip(new.conditions, plan.models, strict=True)}
+    if list(old.arms) == [ONLY_ARM]:  # a study without arms may be given some
+        kept |= {(ONLY_ARM, model) for model in plan.models}
+    lost = [
+        condition
+        for condition, model in zip(old.conditions, record["models"], strict=True)
+        if (condition.arm, model) not in kept
+    ]
+    for condition in lost[:5]:
+        found += _changes(condition, record["hashes"], plan)
+    return list(dict.fromkeys(found))
+
+
+def _changes(lost: Condition, hashes: Mapping[str, str], plan: Plan) -> list[str]:
+    """How a condition differs from the one that is most like it now."""
+    study, old = plan.study, essence(lost, hashes)
+    if lost.arm not in (*study.arms, ONLY_ARM):
+        return [f"the arm {lost.arm!r} is there, and not here"]
+    for key, value in lost.point.items():
+        if key in study.sweep and value is not None and value not in study.sweep[key]:
+            return [f"sweep.{key}: {json.dumps(value)} is there, and not here"]
+    rivals = [each for each in study.conditions if lost.arm in (each.arm, ONLY_ARM)]
+    nearest = min((_unlike(old, essence(each, plan.digests)) for each in rivals), key=len)
+    return nearest or [f"the runs of {lost} were made under other settings"]
+
+
+def _unlike(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    # Settings that only come or go do so because of one that changed, if there is one.
+    return [
+        f"{key}: {_shown(old.get(key))} there, {_shown(new.get(key))} here"
+        for key in [key for key in changed if key in old and key in new] or changed
+    ]
+
+
+def _shown(value: Any) -> str:
+    return "not set" if value is None else json.dumps(value)[:100]

@@ -1,0 +1,104 @@
+"""From a study file, or a table of Python values, to a study with its attachments.
+
+Nothing here runs the user's code or imports Numba.
+"""
+
+import dataclasses
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tutee.errors import InputError
+from tutee.simulation.resolution import MAX_NESTING, Reference
+from tutee.study.definition import Study, define
+from tutee.tasks.attachments import source_file
+
+MAX_STUDY_BYTES = 2_000_000
+MAX_FILE_BYTES = 1_000_000_000
+LIVE = "<python>:"
+"""How the reference to an object that was handed over from Python begins."""
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    """The table in a study file."""
+    content = _read(path, MAX_STUDY_BYTES)
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def make_study(
+    name: str, table: Mapping[str, Any], overrides: Mapping[str, Any], home: Path
+) -> Study:
+    """Check a study and attach what it names. Paths are relative to `home`."""
+    attachments: dict[str, Any] = {}
+    table, overrides = (_plain(each, attachments, 0) for each in (table, overrides))
+    moved = table.pop("files", {})
+    if not isinstance(moved, dict) or not all(isinstance(to, str) for to in moved.values()):
+        raise InputError('[files] says where files are now, as in "data.csv" = "copy.csv"')
+    study = define(name, table, overrides)
+    if stray := attachments.keys() - set(study.code):
+        raise InputError(f"{min(stray)} is a Python object, given to a setting that takes none")
+
+    places = {}
+    for reference in study.references:
+        if reference.text.startswith(LIVE) and reference.text not in attachments:
+            raise InputError(
+                f"{reference.key} was the Python object {reference.text.removeprefix(LIVE)}, which "
+                "a file cannot hold; hand it to tutee.load again, or name it as 'file.py:name'"
+            )
+        if (file := file_of(reference)) and file not in places:
+            place = home / os.path.expanduser(moved.get(file, file))  # noqa: PTH111 (never raises)
+            attachments[file] = _read(place, MAX_FILE_BYTES, f"{reference.key}: ")
+            places[file] = str(place.absolute())
+    return dataclasses.replace(study, attachments=attachments, places=places)
+
+
+def file_of(reference: Reference) -> str | None:
+    """The file that a setting names, if it names one."""
+    return source_file(reference.text) if reference.is_code else reference.text
+
+
+def _read(path: Path, limit: int, prefix: str = "") -> bytes:
+    try:
+        if not path.is_file():
+            raise InputError(f"{prefix}there is no file {path.absolute()}; check the path")
+        if path.stat().st_size > limit:
+            raise InputError(f"{prefix}{path} is past the limit of {limit:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{prefix}cannot read {path}: {error.strerror}") from None
+
+
+def _plain(value: Any, objects: dict[str, Any], depth: int) -> Any:
+    """A value as TOML would give it. Each Python object becomes a reference into `objects`."""
+    if depth > 2 * MAX_NESTING:
+        raise InputError(f"tables and lists nest at most {MAX_NESTING} deep")
+    match value:
+        case np.generic() | np.ndarray():
+            return value.tolist()
+        case Path():
+            return str(value)
+        case Mapping():
+            return {str(key): _plain(item, objects, depth + 1) for key, item in value.items()}
+        case list() | tuple() | range():
+            return [_plain(item, objects, depth + 1) for item in value]
+    if callable(value) or type(value).__module__ not in ("builtins", "datetime"):
+        return _refer(value, objects)
+    return value
+
+
+def _refer(value: Any, objects: dict[str, Any]) -> str:
+    name = LIVE + getattr(value, "__name__", type(value).__name__).strip("<>")
+    reference, namesakes = name, 1
+    while objects.setdefault(reference, value) is not value:
+        namesakes += 1
+        reference = f"{name}_{namesakes}"
+    return reference

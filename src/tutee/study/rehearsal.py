@@ -1,0 +1,96 @@
+"""A short trial of a study before any run starts.
+
+It refuses what only a task or a file can show to be wrong, and compiles the kernels once, here,
+so that workers find them in the cache.
+"""
+
+import json
+import logging
+from collections.abc import Iterable
+
+from tutee.errors import InputError
+from tutee.simulation.advance import advance
+from tutee.simulation.generation import Simulation
+from tutee.simulation.job import Job
+from tutee.simulation.resolution import identity, references
+from tutee.study.definition import Condition, Study
+from tutee.study.work import explain
+
+logger = logging.getLogger(__name__)
+
+_RUN_NAMES = {"arm", "replicate", "condition"}
+_LINES_SHOWN = 12
+
+
+def rehearse(study: Study) -> None:
+    """Try each case that could go wrong in a way of its own, and say what is about to be run."""
+    cases: dict[str, Condition] = {}
+    for condition in study.conditions:
+        cases.setdefault(_case(condition), condition)
+    descriptions = {}
+    for condition in cases.values():
+        try:
+            descriptions[_try(study.job(condition, 0), study)] = None
+        except InputError as error:
+            where = f"{study.name} ({condition})" if len(cases) > 1 else study.name
+            raise InputError(f"{where}: {error}") from error
+    _say(filter(None, descriptions))
+    _say(dict.fromkeys(_schedule(each, study.generations) for each in study.conditions))
+
+
+def _case(condition: Condition) -> str:
+    """Outside the task, a number neither picks a kernel nor meets the user's files and code."""
+    settings = condition.settings
+    tables = ("task.", "schedule.", "population.", "network.") if references(settings) else ("task.", "schedule.")
+    return json.dumps(
+        {
+            key: value if key.startswith(tables) or _is_choice(value) else bool(value)
+            for key, value in identity(settings).items()
+        }
+    )
+
+
+def _is_choice(value: object) -> bool:
+    return isinstance(value, str) or (isinstance(value, list) and any(map(_is_choice, value)))
+
+
+def _try(job: Job, study: Study) -> str:
+    """Live the founders' generation and one that is born and taught. Describe the task."""
+    try:
+        description = "\n".join(Simulation(job).task.describe())
+        columns = advance(job, None, min(2, study.generations)).tables["generations"]
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        if any(reference.is_code for reference in references(job.settings)):
+            raise InputError(f"a trial of its Python code ended in {explain(error)}") from error
+        raise
+    if taken := columns.keys() & {*_RUN_NAMES, *study.sweep}:
+        raise InputError(f"a measure is named {min(taken)!r}, which names runs; rename it")
+    return description
+
+
+def _schedule(condition: Condition, generations: int) -> str:
+    settings = condition.settings
+    environment, parts = settings.environment, []
+    if planned := environment.planned(generations):
+        parts.append(f"at {_listed(planned)}")
+    if environment.chance:
+        parts.append(f"at random, with chance {environment.chance:g} in each generation")
+    line = f"The world changes {' and '.join(parts)}" if parts else "No reversal within the run"
+    steps = sorted(at for at in map(int, settings.schedule) if at < generations)
+    return line + (f"; settings change at {_listed(steps)}" if steps else "")
+
+
+def _listed(generations: list[int]) -> str:
+    if len(generations) > 24:
+        return f"{_listed(generations[:6])}, ... {generations[-1]} ({len(generations):,} times)"
+    return ", ".join(map(str, generations))
+
+
+def _say(notes: Iterable[str]) -> None:
+    for number, note in enumerate(notes):
+        if number == _LINES_SHOWN:
+            logger.info("... and so on, for other conditions")
+            break
+        logger.info("%s", note)
