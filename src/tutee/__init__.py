@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tutee.analysis.results import Results
     from tutee.api.loading import load
+    from tutee.api.opening import open
     from tutee.api.running import run
     from tutee.api.stepping import Run
     from tutee.errors import InputError
     from tutee.study.definition import Study
 
-__all__ = ["InputError", "Results", "Run", "Study", "load", "run"]
+__all__ = ["InputError", "Results", "Run", "Study", "load", "open", "run"]
 
 # Each name is imported on first use, so that the command line need not wait for Numba.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "Run": "tutee.api.stepping",
     "Study": "tutee.study.definition",
     "load": "tutee.api.loading",
+    "open": "tutee.api.opening",
     "run": "tutee.api.running",
 }
 

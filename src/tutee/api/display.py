@@ -49,7 +49,9 @@ class Display(logging.Handler):
             self._live.stop()
             self._say(line)
             return
-        line += f", {share:.0%}" + (f", about {duration(seconds_left)} left" if seconds_left else "")
+        line += f", {share:.0%}" + (
+            f", about {duration(seconds_left)} left" if seconds_left else ""
+        )
         if self._console.is_interactive:
             row = Table.grid(padding=(0, 1))
             row.add_row(ProgressBar(1, share, width=24), Text(line))

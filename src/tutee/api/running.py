@@ -40,7 +40,10 @@ class Runner(NamedTuple):
         results = Results(execute(study, folder, self.pool, self.watch))
         if len(errors := results.runs["error"].drop_nulls()):
             logger.warning(
-                "%s of %s runs failed, the first with: %s", len(errors), len(results.runs), errors[0]
+                "%s of %s runs failed, the first with: %s",
+                len(errors),
+                len(results.runs),
+                errors[0],
             )
         return results
 

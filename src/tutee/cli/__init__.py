@@ -1,11 +1,12 @@
 """The ``tutee`` command. Commands import what is slow to import only once they need it."""
 
-import signal
 import sys
 
 import typer
 
-from tutee.errors import InputError
+from tutee.cli import presets, results, run
+from tutee.cli.interrupts import INTERRUPTED, interruptible
+from tutee.errors import InputError, WorkersError
 
 app = typer.Typer(
     name="tutee",
@@ -15,13 +16,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run.run)
+app.command()(presets.presets)
+app.command()(presets.settings)
+app.command()(results.status)
+app.command()(results.report)
+app.command()(results.export)
 
 
 def main() -> None:
     """Exit with 0 when done, 1 if a run failed, 2 for bad input and 130 when interrupted."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        with interruptible():
+            app(prog_name="tutee")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except InputError as error:
         print(f"tutee: {error}", file=sys.stderr)
         sys.exit(2)
+    except (OSError, WorkersError) as error:
+        sys.exit(
+            f"tutee: {error}. What was finished is kept, and the same command goes on from it."
+        )

@@ -18,7 +18,12 @@ Set = Annotated[
 ]
 Workers = Annotated[
     int | None,
-    Option("--workers", metavar="N", help="Processes that simulate.  [default: one for each core]"),
+    Option(
+        "--workers",
+        metavar="N",
+        min=1,
+        help="Processes that simulate.  [default: one for each core]",
+    ),
 ]
 Scheduler = Annotated[
     str | None,

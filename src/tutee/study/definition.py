@@ -14,7 +14,18 @@ import tomli_w
 from tutee.declaration import MAX_GENERATIONS, Section, setting
 from tutee.errors import InputError
 from tutee.simulation.job import Job
-from tutee.simulation.resolution import MAX_NESTING, Reference, dotted, flatten, identity, nest, references, resolve, unknown, validated
+from tutee.simulation.resolution import (
+    MAX_NESTING,
+    Reference,
+    dotted,
+    flatten,
+    identity,
+    nest,
+    references,
+    resolve,
+    unknown,
+    validated,
+)
 from tutee.simulation.settings import Settings
 from tutee.tasks.attachments import Attachments
 
@@ -39,7 +50,9 @@ class Condition(NamedTuple):
     settings: Settings
 
     def __str__(self) -> str:
-        swept = (f"{key} = {json.dumps(value)}" for key, value in self.point.items() if value is not None)
+        swept = (
+            f"{key} = {json.dumps(value)}" for key, value in self.point.items() if value is not None
+        )
         return ", ".join([self.arm, *swept])
 
     def covers(self, point: Mapping[str, Any]) -> bool:
@@ -80,7 +93,11 @@ class Study:
         agreed = {arm: _agreed(each, self.sweep) for arm, each in values.items()}
         base = _agreed(list(agreed.values()), ())
         arms = {
-            arm: {key: value for key, value in keys.items() if key in self.arms[arm] or key not in base}
+            arm: {
+                key: value
+                for key, value in keys.items()
+                if key in self.arms[arm] or key not in base
+            }
             for arm, keys in agreed.items()
         }
         return self.table() | copy.deepcopy(base | {"arms": arms})

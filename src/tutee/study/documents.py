@@ -22,7 +22,12 @@ _BOUNDS = {
     "maximum": "up to",
     "exclusiveMaximum": "below",
 }
-_TYPES = {"boolean": "true or false", "integer": "whole number", "string": "text", "object": "table"}
+_TYPES = {
+    "boolean": "true or false",
+    "integer": "whole number",
+    "string": "text",
+    "object": "table",
+}
 
 
 def commented_toml(study: Study, heading: str, marks: Mapping[str, str], unmarked: str) -> str:
@@ -31,7 +36,7 @@ def commented_toml(study: Study, heading: str, marks: Mapping[str, str], unmarke
     fields = {**Extent.model_fields, **declared(type(settings.task))}
     in_arms = {key: fields[key].default for keys in study.arms.values() for key in keys}
     values = dotted(settings) | in_arms | study.table()
-    lines, table = _comment(heading), ""
+    lines, table = [*_comment(heading), ""], ""
     for key in filter(values.__contains__, fields):
         section, _, name = key.rpartition(".")
         if section != table:
@@ -46,7 +51,9 @@ def commented_toml(study: Study, heading: str, marks: Mapping[str, str], unmarke
 
 
 def _comment(text: str) -> list[str]:
-    return [f"# {row}".rstrip() for line in text.splitlines() for row in textwrap.wrap(line, 98) or [""]]
+    return [
+        f"# {row}".rstrip() for line in text.splitlines() for row in textwrap.wrap(line, 98) or [""]
+    ]
 
 
 def settings_reference() -> str:
@@ -102,7 +109,8 @@ def _rows(section: type[Section], *leave: str) -> Iterator[str]:
     schemas = section.model_json_schema()["properties"]
     for name, field in section.model_fields.items():
         if name not in leave:
-            yield f"| `{name}` | {_default(field)} | {_values(schemas[name])} | {field.description} |"
+            values = _values(schemas[name])
+            yield f"| `{name}` | {_default(field)} | {values} | {field.description} |"
 
 
 def _default(field: FieldInfo) -> str:

@@ -2,10 +2,10 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tutee.simulation.advance import advance
 from tutee.simulation.job import Job
 from tutee.study.definition import Study
 from tutee.study.execution import planned
@@ -48,6 +48,8 @@ def estimate(study: Study, folder: Folder | None = None) -> Estimate:
 
 def _cost(runs: list[tuple[Job, int]], length: int) -> tuple[float, float]:
     """The seconds and bytes of one model's runs, given how many generations each has to go."""
+    from tutee.simulation.advance import advance
+
     job, generations = runs[0][0], sum(count for _, count in runs)
     start = time.perf_counter()
     state, tables, champion = advance(job, None, min(length, _GENERATIONS_TRIED), _SECONDS_EACH)
@@ -56,9 +58,13 @@ def _cost(runs: list[tuple[Job, int]], length: int) -> tuple[float, float]:
     settings, environment = job.settings, job.settings.environment
     portraits = 1 + len(environment.planned(length)) + environment.chance * length
     portraits += settings.population.size * sum(at < length for at in settings.measures.snapshots)
-    each_run = len(pack({"state": state}, compress=True))
-    each_run += portraits * len(champion["portrait"]) * _COMPRESSED_PORTRAIT
-    rows = {name: tables[name] for name in ("generations", "genealogy") if name in tables}
-    rows["parquet"] = rows["generations"]
-    each_generation = sum(len(pack({"": each}, compress=True)) for each in rows.values()) / lived
+    each_run = _size(state) + portraits * len(champion["portrait"]) * _COMPRESSED_PORTRAIT
+    # A generation's row is stored with its run, and again in generations.parquet.
+    each_generation = (
+        2 * _size(tables["generations"]) + _size(tables.get("genealogy", {}))
+    ) / lived
     return seconds / lived * generations, each_run * len(runs) + each_generation * generations
+
+
+def _size(columns: Mapping[str, Any]) -> int:
+    return len(pack({"": columns}, compress=True))

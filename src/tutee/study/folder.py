@@ -110,7 +110,8 @@ class Folder:
 
     def adopt(self, plan: Plan) -> list[str]:
         """Make the plan this folder's study. Returns the damage that was found, and is mended."""
-        record, damage = provenance(plan) | {"later": [], "checksums": {}}, []
+        record: dict[str, Any] = provenance(plan) | {"later": [], "checksums": {}}
+        damage = []
         try:
             if self.holds_study():
                 record = _carried_on(self.record(), provenance(plan))

@@ -12,7 +12,7 @@ def start_worker(lifeline: Connection) -> None:
     """Leave Ctrl-C to the parent, who alone holds the other end of the pipe, and get ready."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
-    importlib.import_module("tutee.study.work")
+    importlib.import_module("tutee.simulation.advance")
 
 
 def _end_with(lifeline: Connection) -> None:

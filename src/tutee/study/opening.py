@@ -1,6 +1,7 @@
 """From stored runs to an `Outcome`. Imports no Numba."""
 
 import dataclasses
+import functools
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -67,7 +68,9 @@ def outcome(
     keys = [run_key(model, replicate) for model in models for replicate in range(study.replicates)]
     runs = names.with_columns(
         generations=pl.Series([ledger.lived(key) for key in keys]),
-        error=pl.Series([ledger.damage.get(key) or ledger.errors.get(key) for key in keys], dtype=pl.String),
+        error=pl.Series(
+            [ledger.damage.get(key) or ledger.errors.get(key) for key in keys], dtype=pl.String
+        ),
     )
     status = (
         pl.when(pl.col("generations") == study.generations).then(pl.lit("done"))
@@ -78,9 +81,13 @@ def outcome(
     runs.insert_column(names.width, runs.select(status=status).to_series())
     done = (runs["status"] == "done").arg_true().to_list()
 
+    @functools.cache
     def table(name: TableName) -> pl.DataFrame:
         parts = ((row, part) for row in done for part in ledger.parts(keys[row], name))
-        return assemble(names, name, parts)
+        try:
+            return assemble(names, name, parts)
+        except KeyError as error:
+            raise InputError(f"{error} has left the results folder since it was opened") from None
 
     shown = {key: value for key, value in record.items() if key not in _BOOKKEEPING}
     return Outcome(study, runs, table, shown)

@@ -1,4 +1,4 @@
-"""What tells runs apart: the model, which is all that a run's numbers depend on, and a replicate."""
+"""What tells runs apart: the model, which is all that their numbers depend on, and a replicate."""
 
 import json
 from collections.abc import Mapping

@@ -9,8 +9,6 @@ import logging
 from collections.abc import Iterable
 
 from tutee.errors import InputError
-from tutee.simulation.advance import advance
-from tutee.simulation.generation import Simulation
 from tutee.simulation.job import Job
 from tutee.simulation.resolution import identity, references
 from tutee.study.definition import Condition, Study
@@ -27,21 +25,25 @@ def rehearse(study: Study) -> None:
     cases: dict[str, Condition] = {}
     for condition in study.conditions:
         cases.setdefault(_case(condition), condition)
-    descriptions = {}
+    descriptions = []
     for condition in cases.values():
         try:
-            descriptions[_try(study.job(condition, 0), study)] = None
+            descriptions.append(_try(study.job(condition, 0), study))
         except InputError as error:
             where = f"{study.name} ({condition})" if len(cases) > 1 else study.name
             raise InputError(f"{where}: {error}") from error
     _say(filter(None, descriptions))
-    _say(dict.fromkeys(_schedule(each, study.generations) for each in study.conditions))
+    _say(_schedule(each, study.generations) for each in study.conditions)
 
 
 def _case(condition: Condition) -> str:
     """Outside the task, a number neither picks a kernel nor meets the user's files and code."""
     settings = condition.settings
-    tables = ("task.", "schedule.", "population.", "network.") if references(settings) else ("task.", "schedule.")
+    tables = (
+        ("task.", "schedule.", "population.", "network.")
+        if references(settings)
+        else ("task.", "schedule.")
+    )
     return json.dumps(
         {
             key: value if key.startswith(tables) or _is_choice(value) else bool(value)
@@ -56,6 +58,9 @@ def _is_choice(value: object) -> bool:
 
 def _try(job: Job, study: Study) -> str:
     """Live the founders' generation and one that is born and taught. Describe the task."""
+    from tutee.simulation.advance import advance
+    from tutee.simulation.generation import Simulation
+
     try:
         description = "\n".join(Simulation(job).task.describe())
         columns = advance(job, None, min(2, study.generations)).tables["generations"]
@@ -89,7 +94,7 @@ def _listed(generations: list[int]) -> str:
 
 
 def _say(notes: Iterable[str]) -> None:
-    for number, note in enumerate(notes):
+    for number, note in enumerate(dict.fromkeys(notes)):
         if number == _LINES_SHOWN:
             logger.info("... and so on, for other conditions")
             break

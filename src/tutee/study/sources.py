@@ -108,7 +108,9 @@ def _parts(value: Any, home: str) -> dict[Any, Any]:
         case FunctionType():
             return _used_by(value)
         case type():
-            members = {k: v for k, v in vars(value).items() if not k.startswith("__") or callable(v)}
+            members = {
+                k: v for k, v in vars(value).items() if not k.startswith("__") or callable(v)
+            }
             return {"bases": value.__bases__, **members}
     return {"class": type(value), **getattr(value, "__dict__", {})}
 

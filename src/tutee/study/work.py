@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tutee.errors import InputError
-from tutee.simulation.advance import advance
 from tutee.simulation.job import NUMERICS_VERSION, Job
 from tutee.study.ledger import LAST_CHAMPION, Piece
 from tutee.study.packing import pack, unpack
@@ -60,6 +59,8 @@ def perform(batch: Batch) -> Answer:
 
 
 def _piece(order: Order, batch: Batch) -> Piece:
+    from tutee.simulation.advance import advance  # Numba, which a refused study must not wait for
+
     before = unpack(order.state, "state")["state"] if order.state else None
     until = min(batch.until, order.first + PIECE_GENERATIONS)
     state, tables, champion = advance(order.job, before, until, PIECE_SECONDS)

@@ -1,0 +1,45 @@
+"""Ctrl-C and SIGTERM end the command promptly, whatever it is doing."""
+
+import contextlib
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Iterator
+
+INTERRUPTED = 130
+_SIGNALS = signal.SIGINT, signal.SIGTERM
+_GRACE_SECONDS = 1.2
+_SHOW_CURSOR = b"\x1b[?25h"
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Raise `KeyboardInterrupt` at either signal, and exit outright if that takes too long.
+
+    Python only handles a signal once a kernel or the compiler returns. Exiting at any moment is
+    safe, since files are written whole and workers end with their parent.
+    """
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    handlers = {number: signal.signal(number, signal.default_int_handler) for number in _SIGNALS}
+    wakeup = signal.set_wakeup_fd(told.fileno())
+    threading.Thread(target=_insist, args=(heard,), daemon=True).start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(wakeup)
+        told.close()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _insist(heard: socket.socket) -> None:
+    with heard:
+        while number := heard.recv(1):
+            if number[0] in _SIGNALS:
+                time.sleep(_GRACE_SECONDS)
+                if os.isatty(2):
+                    os.write(2, _SHOW_CURSOR + b"\n")
+                os._exit(INTERRUPTED)

@@ -1,0 +1,90 @@
+"""``tutee status``, ``report`` and ``export``, which read a results folder."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from tutee.cli.printing import print_frame
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tutee.analysis.results import Results
+    from tutee.study.outcome import Outcome
+
+Dir = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+Exportable = Literal["generations", "games", "champions", "genealogy", "population"]
+_STATUSES = "done", "partial", "waiting", "failed"
+
+
+def status(folder: Dir) -> None:
+    """Show progress, failed runs and damaged files."""
+    from tutee.study.folder import Folder, studies_in
+    from tutee.study.opening import open_outcome
+
+    inner = [] if Folder(folder).holds_study() else studies_in(folder)
+    frames = []
+    for path in inner or [folder]:
+        outcome = open_outcome(path)
+        _print_status(path, outcome)
+        frames.append(outcome.runs)
+    exit_if_failed(frames)
+
+
+def _print_status(path: Path, outcome: "Outcome") -> None:
+    import polars as pl
+
+    runs, study = outcome.runs, outcome.study
+    done = (runs["status"] == "done").sum()
+    print(f"{path}: {done:,} of {len(runs):,} runs of {study.generations:,} generations are done")
+    if done < len(runs):
+        counts = {name: (pl.col("status") == name).sum() for name in _STATUSES}
+        print_frame(runs.group_by("arm", *study.sweep, maintain_order=True).agg(**counts))
+
+
+def exit_if_failed(frames: Iterable["pl.DataFrame"]) -> None:
+    """Given the runs of some studies, list those that failed, and exit with 1 if there are any."""
+    failed = [frame for runs in frames if len(frame := runs.filter(status="failed"))]
+    for frame in failed:
+        print("Failed, and tried again when the study is next run:")
+        print_frame(frame.drop("condition", "status"))
+    if failed:
+        sys.exit(1)
+
+
+def report(folder: Dir) -> None:
+    """Write report.html and figures/ from the runs that are done."""
+    from tutee.api.opening import open
+
+    print(f"Report: {write_report(open(folder), folder)}")
+
+
+def write_report(results: "Results", folder: Path) -> Path:
+    """Report on one study. A preset's figures are named as in its paper."""
+    from tutee.analysis import report
+    from tutee.api.loading import preset_of
+
+    if preset := preset_of(results.study):
+        chapter = report.Chapter(results, preset.title, preset.figures)
+        return report.write_report(folder, [chapter], title=preset.title)
+    return results.report(folder)
+
+
+def export(
+    folder: Dir,
+    what: Annotated[Exportable, typer.Argument(help="What to export.")],
+    to: Annotated[Path, typer.Option("--to", metavar="PATH", help="The file to write.")],
+    arm: Annotated[str | None, typer.Option(metavar="NAME", help="Only this arm.")] = None,
+    replicate: Annotated[int | None, typer.Option(metavar="N", help="Only this replicate.")] = None,
+    generation: Annotated[
+        int | None, typer.Option(metavar="N", help="Only this generation.")
+    ] = None,
+) -> None:
+    """Write a study's records to a file for other programs."""
+    from tutee.api.opening import open
+
+    path = open(folder).export(what, to, arm=arm, replicate=replicate, generation=generation)
+    print(f"Wrote {path}")
