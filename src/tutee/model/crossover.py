@@ -107,7 +107,7 @@ def _repair(children: Genomes, child: int, stretch: tuple[int, int], blocks: Int
     kinds, labels, _, anatomy = children
     starts, stops, length = blocks[0], blocks[1], kinds.shape[1]
     gone = False
-    for node in range(anatomy.hidden):
+    for node in range(len(starts)):
         gone |= starts[node] < 0 <= max(blocks[2, node], blocks[4, node])
     if not gone:
         return

@@ -66,8 +66,8 @@ def check_genomes(
     lowest = np.where(np.isin(kinds, (START, START_OFF)), anatomy.inputs, 0)
     if not np.isin(kinds, list(KIND_NAMES)).all():
         raise ValueError("a gene is of an unknown kind")
-    if not ((lowest <= labels) & (labels < sum(anatomy))).all():
-        raise ValueError("a gene's label is out of range")
+    if labels.dtype.kind not in "iu" or not ((lowest <= labels) & (labels < sum(anatomy))).all():
+        raise ValueError("a gene's label is not that of an input or a node")
     if not (abs(values) < 1e30).all():
         raise ValueError("a gene's value is not a finite number")
     genomes = blank_genomes(kinds.shape[0], kinds.shape[1], anatomy)
