@@ -13,7 +13,7 @@ import numpy as np
 from tutee.simulation.generation import Simulation
 from tutee.simulation.job import Job
 from tutee.simulation.records import Recorder, Tables, champion
-from tutee.simulation.state import Arrays, from_arrays, to_arrays
+from tutee.simulation.state import Arrays, to_arrays
 
 
 class Segment(NamedTuple):
@@ -33,15 +33,14 @@ def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.in
     Stops early after the first generation that ends later than `seconds` from now.
     """
     simulation, deadline = Simulation(job), time.monotonic() + seconds
-    size, cases = job.settings.population.size, simulation.task.cases
-    elders = None if state is None else from_arrays(state, size, simulation.anatomy, cases)
+    elders = None if state is None else simulation.restore(state)
     first = elders.generation + 1 if elders else 0
     if first >= until:
         raise ValueError(f"{first} generations have lived already, and {until} are asked for")
 
     recorder = Recorder(simulation)
     moments = simulation.timeline.moments(
-        first, elders.reversed if elders else np.zeros(cases, bool)
+        first, elders.reversed if elders else np.zeros(simulation.task.cases, bool)
     )
     while True:
         moment = next(moments)

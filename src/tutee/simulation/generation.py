@@ -18,7 +18,7 @@ from tutee.model.reproduction import reproduce
 from tutee.model.selection import Fitness
 from tutee.simulation.job import Job
 from tutee.simulation.plugins import own_choice
-from tutee.simulation.state import State
+from tutee.simulation.state import Arrays, State, from_arrays
 from tutee.simulation.timeline import Moment, Timeline
 from tutee.tasks.protocol import Assessment
 
@@ -59,6 +59,12 @@ class Simulation:
         settings.check_size(self.task.dimensions)
         inputs, outputs, _ = self.task.dimensions
         self.anatomy = Anatomy(inputs, settings.network.capacity, outputs)
+        self._genome_length = genome_length(settings.network, self.anatomy)
+
+    def restore(self, arrays: Arrays) -> State:
+        """A stored state, checked against this run."""
+        size = self.job.settings.population.size
+        return from_arrays(arrays, size, self._genome_length, self.anatomy, self.task.cases)
 
     def live(self, moment: Moment, elders: State | None) -> Life:
         """Bring the next generation into the world, teach it and score it."""
@@ -96,7 +102,7 @@ class Simulation:
             return founders(network, self.anatomy, population.size, key), lineage
         text = self.job.attachments[population.start]
         genomes = saved_genomes(text, population.size, self.anatomy, network.weight_bound)
-        if genomes.kinds.shape[1] != genome_length(network, self.anatomy):
+        if genomes.kinds.shape[1] != self._genome_length:
             raise InputError(
                 "population.start holds genomes of another length; use the [network] settings "
                 "of the study that saved them"

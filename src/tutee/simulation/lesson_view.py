@@ -11,7 +11,7 @@ from tutee.model.settings import CultureSettings
 from tutee.simulation.generation import Life, Simulation
 from tutee.simulation.job import Job
 from tutee.simulation.records import Table
-from tutee.simulation.state import Arrays, State, from_arrays
+from tutee.simulation.state import Arrays, State
 
 
 def next_lesson(job: Job, state: Arrays, pupil: int) -> Table:
@@ -20,8 +20,7 @@ def next_lesson(job: Job, state: Arrays, pupil: int) -> Table:
     A pupil that nobody teaches gives no columns.
     """
     simulation = Simulation(job)
-    size, task = job.settings.population.size, simulation.task
-    elders = from_arrays(state, size, simulation.anatomy, task.cases)
+    task, elders = simulation.task, simulation.restore(state)
     moment = next(simulation.timeline.moments(elders.generation + 1, elders.reversed))
     life = simulation.live(moment, elders)
     if (teacher := _teacher(life, elders, pupil)) is None:

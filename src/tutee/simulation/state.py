@@ -39,9 +39,9 @@ def to_arrays(state: State) -> Arrays:
     }
 
 
-def from_arrays(arrays: Arrays, agents: int, anatomy: Anatomy, cases: int) -> State:
+def from_arrays(arrays: Arrays, agents: int, length: int, anatomy: Anatomy, cases: int) -> State:
     """The inverse of `to_arrays`. Kernels trust their arguments, so everything is checked here."""
-    networks, length = blank_networks(agents, anatomy), arrays["kinds"].shape[-1]
+    networks = blank_networks(agents, anatomy)
     expected = {
         **dict.fromkeys(("kinds", "labels", "values"), (agents, length)),
         "weights": networks.weights.shape,
