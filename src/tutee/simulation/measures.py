@@ -77,7 +77,8 @@ def _genotypic_diversity(subject: Subject) -> Columns:
 def _scale_free_diversity(subject: Subject) -> Columns:
     """Genotypic diversity, with each genome first divided by the mean magnitude of its values."""
     portions = portions_of(subject.genomes)
-    scales = abs(portions.values).sum(axis=1, dtype=np.float64) / portions.offsets[:, -1]
+    counts = np.maximum(portions.offsets[:, -1], 1)
+    scales = abs(portions.values).sum(axis=1, dtype=np.float64) / counts
     portions.values[:] = portions.values / np.maximum(scales, 1e-300)[:, None]
     return {"scale_free_diversity": genotypic_diversity(portions)}
 
