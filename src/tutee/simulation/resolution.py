@@ -132,7 +132,17 @@ def _check_key(key: str, kind: str, other_keys: Iterable[str]) -> None:
         return
     if owners := [name for name, task in TASKS.items() if key in declared(task)]:
         raise InputError(f"{key} is a setting of {' and '.join(owners)}, but task.kind is {kind!r}")
-    raise unknown("setting", key, [*fields, *other_keys])
+    names = [name for name in fields if f"{name}." not in open_tables]
+    if inside := [name for name in names if name.startswith(f"{key}.")]:
+        raise InputError(f"{key} is a table; set one of its keys, such as {inside[0]}")
+    raise unknown("setting", key, [*names, *other_keys, *_timed_keys(key, names)])
+
+
+def _timed_keys(misspelt: str, names: list[str]) -> list[str]:
+    """The keys for part of a run that a key might be meant for."""
+    whens = ["after_change", *(f"schedule.{at}" for at in re.findall(r"\d{1,7}", misspelt)[:1])]
+    timed = [name for name in names if name.partition(".")[0] in Overrides.model_fields]
+    return [f"{when}.{name}" for when in whens for name in timed if misspelt.count(".") > 1]
 
 
 def dotted(settings: Settings) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from tutee.tasks.parity import Parity
 from tutee.tasks.settings import Dimensions, EnvironmentSettings, TaskSettings
 
 MAX_CELLS = 500_000_000
-"""The limit on agents x nodes x (possible sources + stimuli), which is about 2 GB of numbers."""
+"""The limit on the numbers that networks, or lessons, take up: about 2 GB."""
 
 MEASURES = (
     "innate_fitness",
@@ -141,4 +141,11 @@ class Settings(Section):
             raise InputError(
                 f"agents x nodes x (sources + stimuli) is {cells:,}, and the limit is "
                 f"{MAX_CELLS:,}; lower population.size or network.hidden, or use a smaller task"
+            )
+        share = 1 if self.culture.choice == "parent" else self.culture.teachers
+        cells = round(share * self.population.size) * task.stimuli * task.inputs
+        if self.culture.enabled and not self.task.has_examples and cells > MAX_CELLS:
+            raise InputError(
+                f"the lessons, teachers x stimuli x inputs, come to {cells:,}, and the limit is "
+                f"{MAX_CELLS:,}; lower population.size, or let fewer agents teach"
             )
