@@ -1,0 +1,111 @@
+"""Tiny runs with every setting spelt out, so that no test leans on a default."""
+
+import hashlib
+
+import numpy as np
+
+from tutee.simulation.advance import advance
+from tutee.simulation.generation import Simulation
+from tutee.simulation.job import Job
+from tutee.simulation.resolution import flatten, resolve
+
+COMMON = flatten(
+    {
+        "seed": 1,
+        "population": {"size": 12, "start": ""},
+        "network": {
+            "hidden": [4],
+            "dormant_nodes": 2,
+            "dormant_links": 1,
+            "density": 1.0,
+            "skip_links": False,
+            "initial_weight": 2.0,
+            "weight_bound": 30.0,
+        },
+        "environment": {"at": [3], "every": 0, "chance": 0.0, "share": 1.0, "over": 1},
+        "evolution": {
+            "selection": "tournament",
+            "tournament": 3,
+            "elites": 0,
+            "crossover": 0.6,
+            "crossover_points": "same",
+            "mutation": 0.05,
+            "mutation_unit": "gene",
+            "marker_mutation": 0.03,
+            "protect_outputs": True,
+            "immigrants": 0.0,
+            "lamarckian": False,
+        },
+        "culture": {
+            "enabled": True,
+            "teachers": 0.25,
+            "choice": "fittest",
+            "peers": 0.0,
+            "cycles": 2,
+            "cycle": "pass",
+            "imitate": "verbal",
+            "match": "label",
+            "error": "cross-entropy",
+            "rate": 0.5,
+            "noise": 0.1,
+            "noise_size": 0.5,
+            "shuffled": False,
+        },
+        "learning": {"cycles": 0, "error": "cross-entropy", "rate": 0.5},
+        "measures": {
+            "record": ["phenotypic_diversity"],
+            "probes": "four",
+            "phenotype": "taught",
+            "sample": 200,
+            "genealogy": False,
+            "snapshots": [],
+        },
+        "after_change": {"generations": 1},
+    }
+)
+_GAME = {"task.openings": 0, "task.reversal": "inverted", "task.ties": "fixed"}
+KINDS = {
+    "parity": {"task.bits": 3},
+    "tic-tac-toe": _GAME,
+    "connect-four": _GAME | {"task.depth": 2, "task.lesson": "weighed"},
+}
+
+
+def spelt_out(changes):
+    kind = changes.get("task.kind", "parity")
+    return COMMON | {"task.kind": kind} | KINDS[kind] | changes
+
+
+def job(changes, replicate=0, attachments=None):
+    return Job(resolve(spelt_out(changes)), replicate, attachments or {})
+
+
+def run(changes, generations=6, **more):
+    return advance(job(changes, **more), None, generations)
+
+
+def rows(changes, generations=6, **more):
+    return run(changes, generations, **more).tables["generations"]
+
+
+def lives(changes, generations=6, **more):
+    """Each generation's life, laid open."""
+    simulation, lived = Simulation(job(changes, **more)), []
+    moments = simulation.timeline.moments(0, np.zeros(simulation.task.cases, bool))
+    for _ in range(generations):
+        lived.append(simulation.live(next(moments), lived[-1].state() if lived else None))
+    return lived
+
+
+def digest(arrays):
+    """A name for the bits of a state or a table."""
+    summary = hashlib.sha256()
+    for name, values in sorted(arrays.items()):
+        summary.update(name.encode() + np.asarray(values).tobytes())
+    return summary.hexdigest()[:16]
+
+
+def digests(segment):
+    return {
+        name: digest(part) for name, part in (segment.tables | {"state": segment.state}).items()
+    }
