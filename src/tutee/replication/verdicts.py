@@ -167,6 +167,6 @@ def _examine(part: Part, preset: str, evidence: Mapping[str, Evidence]) -> Itera
             holds = estimate.p_equivalent(margin)
             fails = 2 * min(estimate.p_above(margin), estimate.p_below(-margin))
         else:  # a statement about these very runs, so it needs no test
-            fails = float(terms[0].min() + terms[1].min() > margin or shared < 2)
-            holds = 1 - fails
+            apart = terms[0].min() + terms[1].min() > margin
+            holds, fails = (1.0, 1.0) if shared < 2 else (float(not apart), float(apart))
         yield _Finding(contrast, estimate, 2 * holds, 2 * fails)
