@@ -16,12 +16,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tutee.analysis.results import Results
 from tutee.analysis.statistics import LEVEL, Estimate, holm, paired
 from tutee.replication.claims import CLAIMS
 from tutee.replication.contrasts import Claim, Contrast, Mean, Part
 from tutee.replication.presets import PRESETS
 from tutee.study.definition import define
-from tutee.study.outcome import Outcome
 
 _LEAST_DIVERSITY = 1e-9
 
@@ -33,24 +33,21 @@ class _WithheldError(Exception):
 class Evidence:
     """The runs of one published experiment, which may be two arms among a study's many."""
 
-    def __init__(
-        self, preset: str, outcome: Outcome, generations: pl.DataFrame, prefix: str = ""
-    ) -> None:
+    def __init__(self, preset: str, results: Results, prefix: str = "") -> None:
         """Take the arms called `prefix` + "evolution" and `prefix` + "culture"."""
-        self._preset, self._outcome, self._prefix = preset, outcome, prefix
-        self._generations = generations
+        self._preset, self._results, self._prefix = preset, results, prefix
 
     @functools.cached_property
     def _arms(self) -> dict[str, pl.DataFrame]:
-        published, study = define(self._preset, PRESETS[self._preset].table()), self._outcome.study
+        published, study = define(self._preset, PRESETS[self._preset].table()), self._results.study
         length, frames = published.generations, {}
         if study.sweep or study.generations < length:
             raise _WithheldError(f"the claims are about {length} generations of one condition")
         for arm, _, settings in published.conditions:
             name = pl.col("arm") == self._prefix + arm
-            if lacking := (self._outcome.runs.filter(name)["status"] != "done").sum():
+            if lacking := (self._results.runs.filter(name)["status"] != "done").sum():
                 raise _WithheldError(f"{lacking} runs of the {arm} arm failed or are missing")
-            frame = self._generations.filter(name, pl.col("generation") < length)
+            frame = self._results.generations.filter(name, pl.col("generation") < length)
             if sorted(set(frame.filter("change")["generation"])) != settings.environment.planned(
                 length
             ):
