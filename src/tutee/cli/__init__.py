@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tutee.cli import presets, results, run
+from tutee.cli import presets, reproduce, results, run
 from tutee.cli.interrupts import INTERRUPTED, interruptible
 from tutee.errors import InputError, WorkersError
 
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(reproduce.reproduce)
 app.command()(run.run)
 app.command()(presets.presets)
 app.command()(presets.settings)

@@ -58,8 +58,13 @@ def exit_if_failed(frames: Iterable["pl.DataFrame"]) -> None:
 def report(folder: Dir) -> None:
     """Write report.html and figures/ from the runs that are done."""
     from tutee.api.opening import open
+    from tutee.api.reproduction import conclude, parts_of
 
-    print(f"Report: {write_report(open(folder), folder)}")
+    if parts := parts_of(folder):
+        conclude(folder, {path: open(path) for path in parts})
+    else:
+        write_report(open(folder), folder)
+    print(f"Report: {folder / 'report.html'}")
 
 
 def write_report(results: "Results", folder: Path) -> Path:

@@ -15,17 +15,24 @@ from tutee.replication.verdicts import Evidence, Verdicts, judge
 
 TITLE = "Curran and O'Riordan's experiments, rerun"
 
-_CLAIMS = """"Higher" compares the cultural arm with the evolutionary arm. A claim is supported if \
-tests show that all of its parts hold, and contradicted if they show that one fails. Holm's \
-correction runs over the claims of each experiment. An easy claim is one that almost any model \
-would meet."""
-_PARTS = """Each part is a contrast between a run's means over windows of generations, which must \
-be above its margin or within it. Diversities are compared by their logarithms. A part with \
-several windows shows the least favourable. Intervals are 95%, and these verdicts are not corrected \
-for their number."""
-_READINGS = """Each reading settles one question that the papers leave open in another way than \
-the presets do. "Most literal" takes the papers at their plainest word on every question. The table \
-counts the readings that give each verdict, and names those that give the opposite of the presets'."""
+_CLAIMS = (
+    "Higher compares the cultural arm with the evolutionary arm. A claim is supported if tests "
+    "show that all of its parts hold, and contradicted if they show that one fails. Holm's "
+    "correction runs over the claims of each experiment. An easy claim is one that almost any "
+    "model would meet."
+)
+_PARTS = (
+    "Each part is a contrast between a run's means over windows of generations, which must be "
+    "above its margin or within it. Diversities are compared by their logarithms. A part with "
+    "several windows shows the least favourable. Intervals are 95%, and these verdicts are not "
+    "corrected for their number."
+)
+_READINGS = (
+    "Each reading settles one question that the papers leave open in another way than the "
+    "presets do. The most literal takes the papers at their plainest word on every question. "
+    "The table counts the readings that give each verdict, and names those that give the "
+    "opposite of the presets'."
+)
 
 
 def write_dossier(
@@ -65,7 +72,9 @@ def shown(claims: pl.DataFrame) -> pl.DataFrame:
 
 def _shown_parts(parts: pl.DataFrame) -> pl.DataFrame:
     numbers = "difference", "low", "high", "effect_size", "n"
-    return parts.select("id", "part", "verdict", *numbers, "direction", "margin", "test", "contrast")
+    return parts.select(
+        "id", "part", "verdict", *numbers, "direction", "margin", "test", "contrast"
+    )
 
 
 def _save(table: pl.DataFrame, path: Path) -> None:

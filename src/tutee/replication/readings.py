@@ -1,5 +1,6 @@
 """Other readings of what the papers leave open, one question at a time."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -87,13 +88,16 @@ def prefix(name: str) -> str:
     return f"{name}: "
 
 
-def readings_study(preset: str, published: Study) -> Study:
-    """Both arms under each reading that differs from the published study."""
+def readings_study(published: Study) -> Study:
+    """Both arms of a preset's study, under each reading that differs from it."""
     arms = {
         prefix(reading.name) + arm: changes | keys
         for reading in READINGS
         if (changes := changes_of(reading, published.base))
         for arm, keys in published.arms.items()
     }
-    replicates = min(published.replicates, SLOW_REPLICATES.get(preset, published.replicates))
-    return define(f"{preset}-readings", published.table() | {"arms": arms, "replicates": replicates})
+    size = min(published.replicates, SLOW_REPLICATES.get(published.name, published.replicates))
+    varied = define(
+        f"{published.name}-readings", published.table() | {"arms": arms, "replicates": size}
+    )
+    return dataclasses.replace(varied, attachments=published.attachments, places=published.places)

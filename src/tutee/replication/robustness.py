@@ -24,14 +24,20 @@ def verdict_map(published: Mapping[str, Results], varied: Mapping[str, Results])
         if own:
             claims = judge(usual | own).claims.filter(pl.col("preset").is_in(list(own)))
             frames.append(claims.with_columns(reading=pl.lit(name)))
-    return pl.concat(frames).select("reading", "id", "verdict", "preset", "p_holds", "p_fails", "note")
+    return pl.concat(frames).select(
+        "reading", "id", "verdict", "preset", "p_holds", "p_fails", "note"
+    )
 
 
 def standing(verdicts: pl.DataFrame) -> pl.DataFrame:
     """A row for each claim of a map: how many readings give each verdict, and which dissent."""
     verdict, reading = pl.col("verdict"), pl.col("reading")
     names = "supported", "inconclusive", "contradicted"
-    opposite = pl.when(verdict.first() == "supported").then(pl.lit("contradicted")).otherwise(pl.lit("supported"))
+    opposite = (
+        pl.when(verdict.first() == "supported")
+        .then(pl.lit("contradicted"))
+        .otherwise(pl.lit("supported"))
+    )
     return verdicts.group_by("id", maintain_order=True).agg(
         verdict.first().alias("presets"),
         *((verdict == name).slice(1).sum().alias(name) for name in names),

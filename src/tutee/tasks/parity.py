@@ -1,6 +1,7 @@
 """Bit parity (L4.4, S4): answer 1 to an odd number of ones."""
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -19,6 +20,15 @@ class Parity(TaskSettings):
     bits: int = setting(5, "Bits in a pattern.", ge=1, le=14)
 
     has_examples = True
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "network.initial_weight": 20.0,
+        "network.weight_bound": 60.0,
+        "evolution.tournament": 5,
+        "evolution.mutation_unit": "node",
+        "culture.match": "order",
+        "culture.error": "squared",
+        "culture.rate": 1.0,
+    }
 
     def dimensions(self) -> Dimensions:
         return Dimensions(self.bits, 1, 2**self.bits)

@@ -1,0 +1,66 @@
+"""A reproduction: a folder with a results folder for each preset, the verdicts and one report.
+
+Planning one imports no Numba, so that a refusal is quick.
+"""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tutee.api.loading import load
+from tutee.replication.presets import PRESETS
+from tutee.replication.readings import readings_study
+from tutee.simulation.resolution import unknown
+from tutee.study.definition import Study
+from tutee.study.folder import Folder, check_free, studies_in
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tutee.analysis.results import Results
+
+READINGS = "readings"
+
+
+def parts_of(folder: Path) -> list[Path]:
+    """The results folders within a reproduction; none if the folder is not one."""
+    homes = folder, folder / READINGS
+    return [path for path in studies_in(folder) if path.name in PRESETS and path.parent in homes]
+
+
+def studies_for(
+    folder: Path, names: Iterable[str], overrides: Mapping[str, Any], readings: bool
+) -> dict[Path, Study]:
+    """The studies to run, by their folders, in the papers' order."""
+    for name in (names := set(names)) - PRESETS.keys():
+        raise unknown("preset", name, PRESETS)
+    studies = {folder / name: load(name, overrides) for name in PRESETS if name in names}
+    if not parts_of(folder):
+        check_free(folder, ours=(*PRESETS, READINGS))
+    if readings:
+        studies |= {folder / READINGS / s.name: readings_study(s) for s in studies.values()}
+    return studies
+
+
+def carry_out(
+    studies: Mapping[Path, Study], workers: int | None, scheduler: str | None
+) -> dict[Path, "Results"]:
+    """Run the studies in turn, once it is clear that no folder will refuse its study."""
+    from tutee.api.running import runner
+    from tutee.study.plan import Plan
+
+    for path, study in studies.items():
+        Folder(path).check(Plan.of(study))
+    with runner(workers=workers, scheduler=scheduler) as opened:
+        return {path: opened.run(study, path) for path, study in studies.items()}
+
+
+def conclude(folder: Path, results: Mapping[Path, "Results"]) -> "pl.DataFrame":
+    """Write the verdicts and the report, and give the verdicts as a reader wants them."""
+    from tutee.replication.dossier import shown, write_dossier
+
+    published, varied = (
+        {name: results[home / name] for name in PRESETS if home / name in results}
+        for home in (folder, folder / READINGS)
+    )
+    return shown(write_dossier(folder, published, varied).claims)
