@@ -21,7 +21,7 @@ def map_figure(verdicts: pl.DataFrame) -> Figure:
     """Draw the rows of `robustness.verdict_map`."""
     readings = verdicts["reading"].unique(maintain_order=True).to_list()
     claims = verdicts.select("id", "preset").unique(maintain_order=True).rows()
-    looks = {
+    looks: dict[str, dict[str, Any]] = {
         name: look | {"linestyle": "none", "markeredgewidth": 0.6} for name, look in _LOOKS.items()
     }
     note = "A blank: the reading is that preset's own, or does not apply to its task."

@@ -66,7 +66,11 @@ class GameSettings(TaskSettings):
     )
 
     rules: ClassVar[Rules]
-    defaults: ClassVar[Mapping[str, Any]] = {"network.initial_weight": 2.0, "culture.rate": 0.25}
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "network.initial_weight": 2.0,
+        "evolution.tournament": 5,
+        "culture.rate": 0.03,
+    }
 
     def tactics(self) -> Tactics:
         """By default the opponent is perfect and a network has an output for each move."""
