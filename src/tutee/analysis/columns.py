@@ -25,6 +25,8 @@ LABELS = {
     "wins": "Wins (agent's line)",
     "draws": "Draws (no line)",
     "losses": "Losses (opponent's line)",
+    "held_out_fitness_mean": "Mean fitness on held-out rows",
+    "held_out_accuracy_mean": "Mean accuracy on held-out rows",
     "reversed_share": "Share of the world reversed",
     "chance": "Chance level",
     "evaluations": "Evaluations",
@@ -40,6 +42,12 @@ OF_A_RUN = {
     "mean_best": "Mean best-of-generation",
 }
 """Measures of a whole run, which the generations table does not hold."""
+CHANCE = {
+    **dict.fromkeys(("fitness_mean", "fitness_best", "innate_fitness_mean"), "chance"),
+    **dict.fromkeys(("held_out_fitness_mean", "held_out_fitness_best"), "held_out_chance"),
+}
+"""The column that holds a measure's chance level."""
+DIVERSITIES = "genotypic_diversity", "phenotypic_diversity"
 COSTS = "evaluations", "learning_steps"
 _NOT_MEASURES = "replicate", "condition", "generation", "change"
 
@@ -65,6 +73,8 @@ def require(generations: pl.DataFrame, column: str, others: Iterable[str] = ()) 
         raise InputError("no run has finished yet; run the study again to finish it")
     known = measured(generations)
     if column in LABELS and column not in known:
-        raise InputError(f"{column} was not recorded in this study; see measures.record")
+        raise InputError(
+            f"{column} was not recorded in this study; see its task and measures.record"
+        )
     if column not in known:
         raise unknown("name", str(column), [*known, *others])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from tutee.analysis import statistics
-from tutee.analysis.columns import COSTS, measured
+from tutee.analysis.columns import COSTS, DIVERSITIES, measured
 from tutee.analysis.outcomes import of_changes, per_run
 from tutee.study.outcome import Outcome
 
@@ -18,7 +18,7 @@ def usual_measures(rows: pl.DataFrame) -> list[str]:
         "final_fitness",
         "mean_best",
         *of_changes(rows, "level_before", "drop", "recovery_time"),
-        *(name for name in ("genotypic_diversity", "phenotypic_diversity") if name in recorded),
+        *(name for name in DIVERSITIES if name in recorded),
     ]
 
 

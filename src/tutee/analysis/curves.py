@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tutee.analysis import style
 from tutee.analysis.bands import Band, band_for, spread, statement
-from tutee.analysis.columns import label
+from tutee.analysis.columns import CHANCE, label
 from tutee.analysis.selection import Point, Selection, Window, describe
 
 Numbers: TypeAlias = NDArray[np.float64]
@@ -134,9 +134,9 @@ def _panel(
     arms = {arm: _averaged(rows, quantity, block) for arm, rows in arms.items()}
     curves = [each for arm, rows in arms.items() for each in _curves(arm, rows, quantity, band)]
     chances: list[pl.DataFrame] = []
-    if quantity.column in ("fitness_mean", "fitness_best", "innate_fitness_mean"):
+    if level := CHANCE.get(quantity.column):
         for rows in arms.values():
-            chance = spread(rows, "generation", quantity.of("chance"), "range")
+            chance = spread(rows, "generation", quantity.of(level), "range")
             chance = chance.select("generation", pl.col("mean").round(9))
             if chance.height and not any(map(chance.equals, chances)):
                 chances.append(chance)
@@ -148,9 +148,9 @@ def _averaged(rows: pl.DataFrame, quantity: Quantity, block: int) -> pl.DataFram
     """Each run's means over blocks of generations."""
     if block == 1:
         return rows
-    columns = {"generation", "chance", quantity.column, quantity.before or "chance"}
+    columns = {"generation", quantity.column, quantity.before, CHANCE.get(quantity.column)}
     blocks = rows.group_by("replicate", _block=pl.col("generation") // block, maintain_order=True)
-    return blocks.agg(pl.col(columns).mean())
+    return blocks.agg(pl.col(name).mean() for name in columns if name)
 
 
 def _curves(arm: str, rows: pl.DataFrame, quantity: Quantity, band: Band) -> Iterator[_Curve]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tutee.analysis.champions import fittest
-from tutee.analysis.columns import COSTS, label, measured
+from tutee.analysis.columns import CHANCE, COSTS, DIVERSITIES, label, measured
 from tutee.analysis.outcomes import of_changes
 from tutee.analysis.plots import CURVES, columns_of
 from tutee.analysis.results import Results
@@ -19,8 +19,10 @@ _CAPTIONS = {
     "structure": "The size of the networks, and of the genes behind them, as population means.",
 }
 _ON_REQUEST = {
-    *("fitness_best", "innate_phenotypic_diversity", "links"),
-    *("reversed_share", "chance", "diversity_sample", *COSTS),
+    *("fitness_best", "innate_phenotypic_diversity", "links", "reversed_share"),
+    *("held_out_fitness_best", "held_out_accuracy_best", "diversity_sample"),
+    *CHANCE.values(),
+    *COSTS,
 }
 """Columns that `Results.plot` draws, but that would crowd a report."""
 
@@ -42,9 +44,7 @@ def of_measures(results: Results, published: Mapping[str, str]) -> Iterator[Exhi
     own = [column for column in recorded if column not in drawn | _ON_REQUEST]
     plots = ["error" if "error" in published else "fitness"]
     if results.study.sweep:
-        diversities = [
-            name for name in recorded if name in columns_of("genotypic") + columns_of("phenotypic")
-        ]
+        diversities = [name for name in DIVERSITIES if name in recorded]
         yield from _of_sweep(results, [*diversities, *own])
     else:
         rows = results.generations

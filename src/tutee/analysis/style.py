@@ -56,7 +56,7 @@ def key(name: str, look: Mapping[str, Any]) -> Line2D:
     return Line2D([], [], label=name, **look)
 
 
-def sheet(height: float, legend: Sequence[Artist], note: str) -> tuple[Figure, float]:
+def sheet(height: float, legend: Sequence[Artist] = (), note: str = "") -> tuple[Figure, float]:
     """A figure with a legend above and a note below, and the inches that the note takes.
 
     `height` inches are left free between them.
