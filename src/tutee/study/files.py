@@ -13,9 +13,9 @@ class DamageError(OSError):
     """A stored file is not what was written."""
 
 
-def write_whole(path: Path, content: bytes, *, flush: bool = False) -> None:
-    """Write atomically, as the folder's only writer. With `flush`, outlast a power cut too."""
-    draft = path.with_name(DRAFT)
+def write_whole(path: Path, content: bytes, *, flush: bool = False, alone: bool = True) -> None:
+    """Write atomically; `alone` as the folder's only writer. With `flush`, outlast a power cut."""
+    draft = path.with_name(DRAFT if alone else f"{DRAFT}-{os.urandom(8).hex()}")
     try:
         with draft.open("wb") as file:
             file.write(content)
