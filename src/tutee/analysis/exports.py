@@ -1,17 +1,18 @@
 """Results as files for other programs."""
 
+import io
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import polars as pl
 
-from tutee.analysis.files import write
+from tutee.analysis.files import destination, write
+from tutee.analysis.recovery import RUN
 from tutee.errors import InputError
 from tutee.study.outcome import TableName
 
-_RUN = "condition", "replicate"
 _FORMULA = r"^(\s*[=+\-@])"
 """The beginnings of text that a spreadsheet would work out instead of showing."""
 
@@ -36,10 +37,10 @@ def _agents(agents: pl.DataFrame) -> pl.DataFrame:
 
 def _phylogeny(genealogy: pl.DataFrame) -> pl.DataFrame:
     """The ALife data standard wants every id that is referred to in the same file."""
-    rows = genealogy.sort(*_RUN, "generation", "agent").with_row_index("id").cast({"id": pl.Int64})
+    rows = genealogy.sort(*RUN, "generation", "agent").with_row_index("id").cast({"id": pl.Int64})
     generation = pl.col("generation")
-    cohorts = rows.group_by(*_RUN, generation + 1).agg(elders=pl.col("id").min())
-    rows = rows.join(cohorts, on=[*_RUN, "generation"], how="left", maintain_order="left")
+    cohorts = rows.group_by(*RUN, generation + 1).agg(elders=pl.col("id").min())
+    rows = rows.join(cohorts, on=[*RUN, "generation"], how="left", maintain_order="left")
 
     def id_of(column: str, first: pl.Expr) -> pl.Expr:
         return pl.when(pl.col(column) >= 0).then(first + pl.col(column))
@@ -60,7 +61,7 @@ def _phylogeny(genealogy: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _csv(rows: pl.DataFrame, path: Path) -> None:
+def _csv(rows: pl.DataFrame, file: IO[bytes]) -> None:
     guarded = rows.with_columns(
         pl.col(pl.String).str.replace(_FORMULA, "'$1"),
         *(
@@ -70,19 +71,18 @@ def _csv(rows: pl.DataFrame, path: Path) -> None:
         ),
     )
     guarded.columns = pl.Series(rows.columns).str.replace(_FORMULA, "'$1").to_list()
-    guarded.write_csv(path)
+    guarded.write_csv(file)
 
 
-def _json(agents: pl.DataFrame, path: Path) -> None:
+def _json(agents: pl.DataFrame, file: IO[bytes]) -> None:
     """A list with an agent on each line. Portraits are JSON already, and are copied as they are."""
-    with path.open("w", encoding="utf-8") as file:
-        for number, row in enumerate(agents.iter_rows(named=True)):
-            portrait = row.pop("portrait")
-            file.write(f"{',' if number else '['}\n{json.dumps(row)[:-1]}, {portrait[1:]}")
-        file.write("\n]\n")
+    for number, row in enumerate(agents.iter_rows(named=True)):
+        portrait = row.pop("portrait")
+        file.write(f"{',' if number else '['}\n{json.dumps(row)[:-1]}, {portrait[1:]}".encode())
+    file.write(b"\n]\n")
 
 
-_Formats = dict[str, Callable[[pl.DataFrame, Path], object]]
+_Formats = dict[str, Callable[[pl.DataFrame, IO[bytes]], object]]
 _TABLE: _Formats = {".csv": _csv, ".parquet": pl.DataFrame.write_parquet}
 
 
@@ -93,7 +93,7 @@ class Export(NamedTuple):
     shape: Callable[[pl.DataFrame], pl.DataFrame]
     formats: _Formats
     """By suffix. The first serves a name that has none."""
-    lacking: str = "no run of these has finished"
+    lacking: str = "the runs left no rows"
     """Why finished runs may have left nothing."""
 
     def save(self, rows: pl.DataFrame, to: Path) -> None:
@@ -104,7 +104,12 @@ class Export(NamedTuple):
         shaped = self.shape(rows)
         if shaped.is_empty():
             raise InputError(f"nothing to export: {self.lacking}")
-        write(to, lambda path: writer(shaped, path))
+        writer(shaped, content := io.BytesIO())
+        try:
+            write(destination(to), content.getvalue())
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}"
+            raise InputError(f"cannot write {to} ({cause}); choose another place") from None
 
 
 EXPORTS = {

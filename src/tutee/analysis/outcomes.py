@@ -1,6 +1,7 @@
 """One number per run, and the tables that summarise those numbers. Imports no SciPy."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 
 import polars as pl
 
@@ -19,12 +20,14 @@ def within(
 ) -> pl.DataFrame:
     """The rows of a window. With a budget, each run ends before it has spent more than that."""
     inside = pl.col("generation").is_between(*window, closed="left")
+    if not isinstance(budget or {}, Mapping):
+        raise InputError(f"budget is {budget!r}; name the cost, as in {{'evaluations': 20_000}}")
     for cost, most in (budget or {}).items():
         if cost not in COSTS:
             raise unknown("cost", str(cost), COSTS)
-        if not isinstance(most, int | float):
+        if not isinstance(most, Real):
             raise InputError(f"budget: {cost} should be a number, not {most!r}")
-        inside &= pl.col(cost).cum_sum().over(RUN) <= most
+        inside &= pl.col(cost).cum_sum().over(RUN) <= float(most)
     return generations.filter(inside)
 
 

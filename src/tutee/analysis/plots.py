@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tutee.analysis import drawings, outcomes
 from tutee.analysis.bands import Band
 from tutee.analysis.champions import fittest
-from tutee.analysis.columns import COSTS, label, measured, require
+from tutee.analysis.columns import COSTS, OF_A_RUN, label, measured, require
 from tutee.analysis.curves import Quantity, curves_figure
 from tutee.analysis.results import Results
 from tutee.analysis.selection import Selection, Window, narrow, window_of
@@ -75,6 +75,8 @@ def _curves(
         and "wins" not in measured(results.generations)
     ):
         raise InputError("this study's task is not a game; plot 'fitness' instead")
+    if name in OF_A_RUN:
+        raise InputError(f"{name} is one number per run; use plot('sweep', outcome={name!r})")
     for column in columns_of(name):
         require(results.generations, column, NAMES)
     quantities, window = CURVES.get(name, [Quantity(name)]), window_of(results.study, generations)

@@ -74,7 +74,7 @@ class _Gallery:
     def _save(self, figure: Figure, name: str, suffix: str, **options: Any) -> bytes:
         image = io.BytesIO()
         figure.savefig(image, format=suffix, **options)
-        write(self._folder / f"{name}.{suffix}", lambda path: path.write_bytes(image.getvalue()))
+        write(self._folder / f"{name}.{suffix}", image.getvalue())
         return image.getvalue()
 
 
@@ -102,7 +102,7 @@ def write_report(
         before=recovery.BEFORE,
         regained=recovery.REGAINED,
     )
-    write(path, lambda draft: draft.write_text(page, encoding="utf-8"))
+    write(path, page.encode(errors="replace"))
     return path
 
 

@@ -11,7 +11,6 @@ import polars as pl
 from tutee.analysis import outcomes
 from tutee.analysis.columns import COSTS, require
 from tutee.analysis.exports import EXPORTS
-from tutee.analysis.files import spare_results
 from tutee.analysis.selection import Selection, Window, narrow, window_of
 from tutee.errors import InputError
 from tutee.simulation.resolution import unknown
@@ -128,7 +127,6 @@ class Results:
         if what not in EXPORTS:
             raise unknown("export", str(what), EXPORTS)
         selection, path = Selection(self.study, arm, where), Path(to).expanduser()
-        spare_results(path)
         if "done" not in selection.rows(self.runs)["status"]:
             raise InputError("nothing to export: no run has finished; run the study again")
         rows = selection.rows(self.outcome.table(EXPORTS[what].table))

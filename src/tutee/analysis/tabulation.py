@@ -1,5 +1,6 @@
 """The tables of a report, as text."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -32,7 +33,7 @@ def tabulate(frame: pl.DataFrame, most: int | None = None) -> Table:
 
 
 def _cell(value: Any) -> str:
-    if value is None or value != value:
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return "\N{EN DASH}"
     if isinstance(value, float):
         size = abs(value)
@@ -59,6 +60,7 @@ def of_conditions(study: Study, frame: pl.DataFrame) -> Table:
 def of_comparison(study: Study, found: pl.DataFrame) -> Table:
     """The columns of `Results.compare` that fit on a page."""
     ends = found.select("low", "high").iter_rows()
+    intervals = [f"{_cell(a)} to {_cell(b)}" if math.isfinite(a) else None for a, b in ends]
     return of_conditions(
         study,
         found.select(
@@ -69,7 +71,7 @@ def of_comparison(study: Study, found: pl.DataFrame) -> Table:
             "mean",
             pl.col("baseline_mean").alias("baseline"),
             "difference",
-            pl.Series("95% interval", [" to ".join(map(_cell, pair)) for pair in ends], pl.String),
+            pl.Series("95% interval", intervals, pl.String),
             pl.col("effect_size").alias("effect size"),
             pl.col("p_holm").alias("p (Holm)"),
             "finding",
