@@ -78,4 +78,4 @@ def _shown_parts(parts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _save(table: pl.DataFrame, path: Path) -> None:
-    write(path, table.write_csv)
+    write(path, table.write_csv().encode())
