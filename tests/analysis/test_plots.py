@@ -107,6 +107,12 @@ def test_an_own_measure_is_drawn_without_its_missing_values(parity, altered):
     assert "n = 4 runs" in note(figure)
 
 
+@pytest.mark.parametrize("name", ["error", "sweep", "drop"])
+def test_an_own_measure_may_bear_any_name(parity, altered, name):
+    figure = altered(parity, **{name: pl.lit(7.0)}).plot("curve", column=name)
+    assert set(figure.axes[0].lines[0].get_ydata()) == {7}
+
+
 def test_curves_of_a_sweep_have_a_panel_for_each_point(swept):
     figure = swept.plot("fitness", where={"network.hidden": [2]})
     titles = [axes.get_title().splitlines()[0] for axes in figure.axes]

@@ -48,6 +48,7 @@ CHANCE = {
 }
 """The column that holds a measure's chance level."""
 DIVERSITIES = "genotypic_diversity", "phenotypic_diversity"
+ENDINGS = "wins", "draws", "losses"
 COSTS = "evaluations", "learning_steps"
 _NOT_MEASURES = "replicate", "condition", "generation", "change"
 
@@ -73,8 +74,7 @@ def require(generations: pl.DataFrame, column: str, others: Iterable[str] = ()) 
         raise InputError("no run has finished yet; run the study again to finish it")
     known = measured(generations)
     if column in LABELS and column not in known:
-        raise InputError(
-            f"{column} was not recorded in this study; see its task and measures.record"
-        )
+        cause = "its task is not a game" if column in ENDINGS else "see its measures.record"
+        raise InputError(f"{column} was not recorded in this study: {cause}")
     if column not in known:
         raise unknown("name", str(column), [*known, *others])

@@ -221,7 +221,9 @@ def _draw(axes: Axes, panel: _Panel, selection: Selection, window: Window) -> No
         axes.plot(*chance.to_numpy().T, drawstyle="steps-post", zorder=4)[0].set(**_CHANCE)
     rules, ticks = _marks(panel.changes)
     upright = axes.get_xaxis_transform()
-    axes.vlines(rules, 0, 1, transform=upright, zorder=1).set(**_RULE)
+    axes.vlines(rules, 0, 1, transform=upright, zorder=1, alpha=1 if len(rules) < 6 else 0.45).set(
+        **_RULE
+    )
     ticks = ticks[np.unique((ticks - first) * MOST_POINTS // (stop - first), return_index=True)[1]]
     axes.plot(ticks, np.full(len(ticks), 0.985), transform=upright)[0].set(**_TICK)
     axes.set_xlim((first, stop) if stop - first > 20 else (first - 0.5, stop - 0.5))

@@ -40,19 +40,21 @@ class Exhibit(NamedTuple):
 def of_measures(results: Results, published: Mapping[str, str]) -> Iterator[Exhibit]:
     """The counterparts of the published figures, and all else that was recorded."""
     recorded = measured(results.generations)
-    drawn = {column for plot in CURVES for column in columns_of(plot)}
+    drawn = {column for quantities in CURVES.values() for column in columns_of(quantities)}
     own = [column for column in recorded if column not in drawn | _ON_REQUEST]
     plots = ["error" if "error" in published else "fitness"]
     if results.study.sweep:
-        diversities = [name for name in DIVERSITIES if name in recorded]
-        yield from _of_sweep(results, [*diversities, *own])
+        yield from _of_sweep(results, [name for name in recorded if name in (*DIVERSITIES, *own)])
     else:
         rows = results.generations
         taught = (rows["innate_fitness_mean"] != rows["fitness_mean"]).any()
-        plots += [*["teaching"] * taught, "genotypic", "phenotypic", "games", "structure", *own]
+        plots += ["teaching"] if taught else []
+        plots += ["genotypic", "phenotypic", "games", "structure"]
     for plot in dict.fromkeys([*published, *plots]):
-        if set(columns_of(plot)) <= set(recorded):
-            yield Exhibit(plot, _CAPTIONS.get(plot, f"{label(plot)}."), plot, {})
+        if set(columns_of(CURVES[plot])) <= set(recorded):
+            yield Exhibit(plot, _CAPTIONS[plot], plot, {})
+    if not results.study.sweep:
+        yield from (Exhibit(name, f"{label(name)}.", "curve", {"column": name}) for name in own)
 
 
 def _of_sweep(results: Results, measures: list[str]) -> Iterator[Exhibit]:

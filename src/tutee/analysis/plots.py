@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tutee.analysis import drawings, outcomes
 from tutee.analysis.bands import Band
 from tutee.analysis.champions import fittest
-from tutee.analysis.columns import COSTS, OF_A_RUN, label, measured, require
+from tutee.analysis.columns import COSTS, ENDINGS, OF_A_RUN, label, require
 from tutee.analysis.curves import Quantity, curves_figure
 from tutee.analysis.results import Results
 from tutee.analysis.selection import Selection, Window, narrow, window_of
@@ -28,14 +28,14 @@ CURVES = {
         Quantity(name)
         for name in ("hidden_nodes", "verbal_nodes", "dormant_share", "weight_magnitude")
     ],
-    "games": [Quantity(name, is_share=True) for name in ("wins", "draws", "losses")],
+    "games": [Quantity(name, is_share=True) for name in ENDINGS],
 }
 DRAWINGS: dict[str, Callable[..., Figure]] = {
     "network": drawings.network_figure,
     "genome": drawings.genome_figure,
     "boards": drawings.boards_figure,
 }
-NAMES = *CURVES, *DRAWINGS, "sweep"
+NAMES = *CURVES, *DRAWINGS, "curve", "sweep"
 
 
 def plot(
@@ -47,40 +47,47 @@ def plot(
     **options: Any,
 ) -> Figure:
     """One of `NAMES`, or any column of the generations table."""
-    draw: Callable[..., Figure] = partial(_drawing if name in DRAWINGS else _curves, name)
-    if name == "sweep":
-        draw = _sweep
+    draw: Callable[..., Figure] = partial(_column, column=name)
+    if name in CURVES:
+        draw = partial(_curves, CURVES[name])
+    elif name in DRAWINGS:
+        draw = partial(_drawing, name)
+    elif name in ("curve", "sweep"):
+        draw = _column if name == "curve" else _sweep
     known = ["arms", "where", *list(inspect.signature(draw).parameters)[2:]]
     for option in options.keys() - known:
         raise unknown(f"option of the {name} plot", option, known)
     return draw(results, Selection(results.study, arms, where), **options)
 
 
-def columns_of(name: str) -> list[str]:
+def columns_of(quantities: Sequence[Quantity]) -> list[str]:
     """The columns that a plot against generations needs."""
-    quantities = CURVES.get(name, [Quantity(name)])
     return [column for each in quantities for column in (each.column, each.before) if column]
 
 
 def _curves(
-    name: str,
+    quantities: Sequence[Quantity],
     results: Results,
     selection: Selection,
     generations: Window | None = None,
     band: Band | None = None,
 ) -> Figure:
-    if (
-        name == "games"
-        and results.generations.height
-        and "wins" not in measured(results.generations)
-    ):
-        raise InputError("this study's task is not a game; plot 'fitness' instead")
-    if name in OF_A_RUN:
-        raise InputError(f"{name} is one number per run; use plot('sweep', outcome={name!r})")
-    for column in columns_of(name):
+    for column in columns_of(quantities):
         require(results.generations, column, NAMES)
-    quantities, window = CURVES.get(name, [Quantity(name)]), window_of(results.study, generations)
+    window = window_of(results.study, generations)
     return curves_figure(results.generations, selection, quantities, window, band)
+
+
+def _column(
+    results: Results,
+    selection: Selection,
+    column: str = "fitness_mean",
+    generations: Window | None = None,
+    band: Band | None = None,
+) -> Figure:
+    if column in OF_A_RUN and column not in results.generations:
+        raise InputError(f"{column} is one number per run; use plot('sweep', outcome={column!r})")
+    return _curves([Quantity(column)], results, selection, generations, band)
 
 
 def _drawing(

@@ -20,7 +20,7 @@ from tutee.analysis.outcomes import AT_A_CHANGE, means, of_changes
 from tutee.analysis.results import Results
 
 PNG_DPI = 200
-FEW_CONDITIONS = 12
+FEW_CONDITIONS = 7
 """Among more conditions than this, a report compares the arms on mean fitness alone."""
 
 
@@ -30,7 +30,7 @@ class Chapter(NamedTuple):
     results: Results
     title: str
     figures: Mapping[str, str] = MappingProxyType({})
-    """For some plots, the published figure of which each is the counterpart."""
+    """For some of the named curves, the published figure of which each is the counterpart."""
 
 
 class Panel(NamedTuple):
@@ -139,7 +139,7 @@ def _findings(chapter: Chapter, gallery: _Gallery) -> dict[str, Any]:
     def draw(exhibit: exhibits.Exhibit) -> _Picture:
         figure = results.plot(exhibit.plot, **exhibit.options)
         name = f"{results.study.name}-{exhibit.name}"
-        return gallery.add(figure, name, exhibit.caption, published.get(exhibit.name))
+        return gallery.add(figure, name, exhibit.caption, published.get(exhibit.plot))
 
     measures = [draw(exhibit) for exhibit in exhibits.of_measures(results, published)]
     drawn = {picture.counterpart for picture in measures}
@@ -165,5 +165,6 @@ def _comparison(results: Results) -> dict[str, Any]:
         "baseline": next(iter(results.study.arms)),
         "table": tabulation.of_comparison(results.study, found),
         "tally": found["finding"].value_counts().sort("finding").rows(),
+        "call": "results.compare()" if few else "results.compare('fitness_mean')",
         "family": found.height,
     }

@@ -54,7 +54,8 @@ def of_conditions(study: Study, frame: pl.DataFrame) -> Table:
     """A table whose swept values are given in full, and whose measures are named in words."""
     frame = frame.with_columns(pl.col(key).cast(pl.String).fill_null("any") for key in study.sweep)
     table = tabulate(frame, MOST_ROWS)
-    return table._replace(heads=[label(head) for head in table.heads])
+    heads = [head if label(head) == head else label(head).lower() for head in table.heads]
+    return table._replace(heads=heads)
 
 
 def of_comparison(study: Study, found: pl.DataFrame) -> Table:
@@ -67,6 +68,7 @@ def of_comparison(study: Study, found: pl.DataFrame) -> Table:
             "arm",
             *study.sweep,
             pl.Series("measure", [label(name) for name in found["measure"]], pl.String),
+            "finding",
             "n",
             "mean",
             pl.col("baseline_mean").alias("baseline"),
@@ -74,7 +76,6 @@ def of_comparison(study: Study, found: pl.DataFrame) -> Table:
             pl.Series("95% interval", intervals, pl.String),
             pl.col("effect_size").alias("effect size"),
             pl.col("p_holm").alias("p (Holm)"),
-            "finding",
         ),
     )
 
