@@ -124,6 +124,17 @@ def test_practice_descends_toward_the_right_answers(error):
     assert_alike(unpack_networks(learned), expected, 1e-4)
 
 
+def test_a_passed_back_error_is_capped():
+    """Both nodes answer 0.5, so the error passed back would be 0.5 * 10,000 * 0.25."""
+    genome = [Gene(0.0, 1, START), Gene(5000.0, 2, START), Gene(10_000.0, 1, LINK)]
+    settings = LearningSettings(cycles=1, rate=1.0, error="cross-entropy")
+    lesson = shared(np.zeros((1, 1))), np.ones((1, 1), np.float32), settings
+    learned, _ = practise(decode(pack([genome], Anatomy(1, 1, 1))), *lesson, KEY)
+    assert unpack_networks(learned) == [
+        {1: {THRESHOLD: -1000}, 2: {THRESHOLD: 4999.5, 1: 10_000.25}}
+    ]
+
+
 def test_teaching_leaves_teachers_and_innate_networks_alone():
     pupils, teachers = networks_of(65, Anatomy(3, 5, 2)), networks_of(3, Anatomy(3, 5, 2), seed=1)
     before = unpack_networks(pupils), unpack_networks(teachers)
