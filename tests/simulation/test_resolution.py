@@ -5,9 +5,11 @@ import sys
 import pytest
 from plain.runs import KINDS, spelt_out
 
+from tutee.compiled.lanes import LANES
 from tutee.errors import InputError
 from tutee.simulation.resolution import declared, dotted, flatten, identity, references, resolve
 from tutee.tasks.catalogue import TASKS
+from tutee.tasks.settings import Dimensions
 
 FIELDS = declared(TASKS["parity"]) | declared(TASKS["connect-four"])
 
@@ -131,6 +133,13 @@ def test_a_fault_is_named(changes, message):
 def test_large_populations_are_within_the_limits():
     for kind in KINDS:
         resolve(spelt_out({"task.kind": kind, "population.size": 10_000, "network.hidden": [12]}))
+
+
+def test_a_tiny_population_counts_as_a_whole_cohort_toward_the_limit():
+    settings = resolve(spelt_out({"population.size": 2}))
+    settings.check_size(Dimensions(3, 1, 10**6))
+    with pytest.raises(InputError, match=f"is {LANES * 7 * (10 + 10**7):,}"):
+        settings.check_size(Dimensions(3, 1, 10**7))
 
 
 def test_a_key_given_twice_or_nested_without_end_is_refused():

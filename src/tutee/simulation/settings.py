@@ -20,6 +20,8 @@ from tutee.tasks.settings import Dimensions, EnvironmentSettings, TaskSettings
 
 MAX_CELLS = 500_000_000
 """The limit on the numbers that networks, or lessons, take up: about 2 GB."""
+_COHORT = 64
+"""Fewer agents than this take up as much memory as this many."""
 
 MEASURES = (
     "innate_fitness",
@@ -136,7 +138,8 @@ class Settings(Section):
             )
         hidden = self.network.capacity
         sources = task.inputs + hidden + self.network.dormant_links
-        cells = self.population.size * (hidden + task.outputs) * (sources + task.stimuli)
+        agents = max(self.population.size, _COHORT)
+        cells = agents * (hidden + task.outputs) * (sources + task.stimuli)
         if cells > MAX_CELLS:
             raise InputError(
                 f"agents x nodes x (sources + stimuli) is {cells:,}, and the limit is "
