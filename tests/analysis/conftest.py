@@ -48,7 +48,7 @@ def swept(make):
 def altered():
     """Results in which only the runs that meet `done` finished, or with further columns."""
 
-    def alter(results, done=None, status="waiting", error=None, **columns):
+    def alter(results, done=None, status="waiting", reason=None, **columns):
         done = pl.lit(True) if done is None else done
 
         def table(name):
@@ -57,7 +57,7 @@ def altered():
 
         runs = results.runs.with_columns(
             status=pl.when(done).then("status").otherwise(pl.lit(status)),
-            error=pl.when(~done).then(pl.lit(error, pl.String)),
+            error=pl.when(~done).then(pl.lit(reason, pl.String)),
         )
         return Results(dataclasses.replace(results.outcome, runs=runs, table=table))
 
