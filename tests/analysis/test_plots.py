@@ -80,6 +80,20 @@ def test_each_environment_has_its_chance_level(game):
     assert chance[3] != chance[4]
 
 
+def test_held_out_rows_have_their_own_chance_level_and_a_task_may_have_none(parity, altered):
+    unknown = pl.lit(None, pl.Float64)
+    results = altered(parity, held_out_fitness_mean=0.9, held_out_chance=0.6, chance=unknown)
+    assert set(results.plot("held_out_fitness_mean").axes[0].lines[2].get_ydata()) == {0.6}
+    assert legend(results.plot()) == ["evolution", "culture", "change"]
+
+
+def test_arms_with_unlike_chance_levels_lend_them_their_colours(parity, altered):
+    chance = pl.when(arm="culture").then(0.5).otherwise(0.75)
+    lines = altered(parity, chance=chance).plot().axes[0].lines
+    assert [line.get_ydata()[0] for line in lines[2:4]] == [0.75, 0.5]
+    assert [line.get_color() for line in lines[2:4]] == [line.get_color() for line in lines[:2]]
+
+
 def test_changes_that_only_some_runs_meet_are_ticks(parity, altered):
     own = (pl.col("replicate") == 1) & (pl.col("generation") == 6)
     figure = altered(parity, change=pl.col("change") | own).plot()

@@ -59,7 +59,8 @@ class _Panel(NamedTuple):
     title: str
     quantity: Quantity
     curves: list[_Curve]
-    chances: list[pl.DataFrame]
+    chances: dict[str, pl.DataFrame]
+    """Each distinct chance level, under the first arm that has it."""
     changes: pl.DataFrame
     """By generation with a change: whether every run has it."""
 
@@ -133,15 +134,20 @@ def _panel(
     changes = _changes(list(arms.values()))
     arms = {arm: _averaged(rows, quantity, block) for arm, rows in arms.items()}
     curves = [each for arm, rows in arms.items() for each in _curves(arm, rows, quantity, band)]
-    chances: list[pl.DataFrame] = []
-    if level := CHANCE.get(quantity.column):
-        for rows in arms.values():
-            chance = spread(rows, "generation", quantity.of(level), "range")
-            chance = chance.select("generation", pl.col("mean").round(9))
-            if chance.height and not any(map(chance.equals, chances)):
-                chances.append(chance)
+    chances = _chances(arms, quantity)
     title = describe(selection.at(point), "\n")
     return _Panel(title, quantity, curves, chances, changes)
+
+
+def _chances(arms: dict[str, pl.DataFrame], quantity: Quantity) -> dict[str, pl.DataFrame]:
+    chances: dict[str, pl.DataFrame] = {}
+    if level := CHANCE.get(quantity.column):
+        for arm, rows in arms.items():
+            chance = spread(rows, "generation", quantity.of(level), "range")
+            chance = chance.select("generation", pl.col("mean").round(9))
+            if chance.height and not any(map(chance.equals, chances.values())):
+                chances[arm] = chance
+    return chances
 
 
 def _averaged(rows: pl.DataFrame, quantity: Quantity, block: int) -> pl.DataFrame:
@@ -182,7 +188,7 @@ def _marks(changes: pl.DataFrame) -> tuple[Numbers, Numbers]:
 
 
 def _pen(curve: _Curve, selection: Selection) -> dict[str, object]:
-    pen = style.pen(list(selection.study.arms).index(curve.arm))
+    pen = style.pen(selection.place(curve.arm))
     at_birth = {"linestyle": (0, (2, 1)), "markerfacecolor": "white", "linewidth": 1.0}
     return pen | at_birth if curve.stage == ", before teaching" else pen
 
@@ -217,18 +223,23 @@ def _draw(axes: Axes, panel: _Panel, selection: Selection, window: Window) -> No
         (line,) = axes.plot(x, y, markevery=(offset, every), zorder=3)
         line.set(**_pen(curve, selection))
         style.shade(axes, x, low, high, line.get_color())
-    for chance in panel.chances:
-        axes.plot(*chance.to_numpy().T, drawstyle="steps-post", zorder=4)[0].set(**_CHANCE)
-    rules, ticks = _marks(panel.changes)
-    upright = axes.get_xaxis_transform()
-    axes.vlines(rules, 0, 1, transform=upright, zorder=1, alpha=1 if len(rules) < 6 else 0.45).set(
-        **_RULE
-    )
-    ticks = ticks[np.unique((ticks - first) * MOST_POINTS // (stop - first), return_index=True)[1]]
-    axes.plot(ticks, np.full(len(ticks), 0.985), transform=upright)[0].set(**_TICK)
+    for arm, chance in panel.chances.items():
+        (line,) = axes.plot(*chance.to_numpy().T, drawstyle="steps-post", zorder=4)
+        line.set(**_CHANCE, marker="_" if chance.height == 1 else "", markersize=30)
+        if len(panel.chances) > 1:
+            line.set_color(style.pen(selection.place(arm))["color"])
+    _draw_changes(axes, panel.changes, window)
     axes.set_xlim((first, stop) if stop - first > 20 else (first - 0.5, stop - 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     if panel.quantity.is_share:
         axes.set_ylim(-0.03, 1.03)
     if not panel.curves:
         axes.text(0.5, 0.5, "no data", ha="center", color=style.GREY, transform=axes.transAxes)
+
+
+def _draw_changes(axes: Axes, changes: pl.DataFrame, window: Window) -> None:
+    (first, stop), (rules, ticks) = window, _marks(changes)
+    upright, alpha = axes.get_xaxis_transform(), 1 if len(rules) < 6 else 0.45
+    axes.vlines(rules, 0, 1, transform=upright, zorder=1, alpha=alpha).set(**_RULE)
+    _, apart = np.unique((ticks - first) * MOST_POINTS // (stop - first), return_index=True)
+    axes.plot(ticks[apart], np.full(len(apart), 0.985), transform=upright)[0].set(**_TICK)

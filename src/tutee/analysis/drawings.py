@@ -68,9 +68,12 @@ def network_figure(
     note = f"{note}\n{which} {count:,} links. The widest has a weight of magnitude {top:.3g}."
     roles = _roles(portrait, stage)
     figure, axes = canvas(height + 0.35, _network_legend(set(roles.values())), note.strip())
-    _draw_links(axes, drawn, points, step=(WIDTH - 1.2) / (len(layers) - 1))
+    step = (WIDTH - 1.2) / (len(layers) - 1)
+    _draw_links(axes, drawn, points, step)
     for layer in layers:
-        _draw_layer(axes, layer, points, roles, pitch=height / len(layer))
+        _draw_layer(axes, layer, points, roles, pitch=min(height / len(layer), step))
+        if step >= 0.7:
+            _head_layer(axes, points[layer[0]][0], [roles[label] for label in layer])
     return figure
 
 
@@ -155,12 +158,14 @@ def _draw_layer(
     colours = [_NODES[roles[label]] for label in layer]
     rings = [size / (9 if roles[label] == "verbal" else 22) for label in layer]
     axes.scatter(xs, ys, size**2, colours, edgecolors=INK, linewidths=rings, zorder=2)
-    counts = Counter(roles[label] for label in layer)
-    names = "\n".join(f"{role} ({count})" for role, count in counts.items())
-    axes.text(xs[0], 0.17, names, ha="center", va="center", size=SMALL - 1)
     if size >= 11:
         inks = ["white" if roles[label] == "output" else INK for label in layer]
         _number(axes, layer, np.column_stack([xs, ys]), inks)
+
+
+def _head_layer(axes: Axes, x: float, roles: list[str]) -> None:
+    names = "\n".join(f"{role} ({count})" for role, count in Counter(roles).items())
+    axes.text(x, 0.17, names, ha="center", va="center", size=SMALL - 1)
 
 
 def _number(axes: Axes, numbers: Iterable[int], at: NDArray[np.float64], inks: list[str]) -> None:

@@ -14,7 +14,8 @@ from tutee.analysis.columns import COSTS, ENDINGS, OF_A_RUN, label, require
 from tutee.analysis.curves import Quantity, curves_figure
 from tutee.analysis.results import Results
 from tutee.analysis.selection import Selection, Window, narrow, window_of
-from tutee.analysis.sweeps import arm_series, difference_series, sweep_figure
+from tutee.analysis.series import arm_series, difference_series
+from tutee.analysis.sweeps import sweep_figure
 from tutee.errors import InputError
 from tutee.simulation.resolution import unknown
 

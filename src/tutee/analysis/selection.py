@@ -56,6 +56,10 @@ class Selection:
         """The rows of a table that belong to these conditions."""
         return table.filter(pl.col("condition").is_in(set(self.conditions.values())))
 
+    def place(self, arm: str) -> int:
+        """An arm's place in the whole study, which gives it the same look in every figure."""
+        return list(self.study.arms).index(arm)
+
     def at(self, point: Point) -> dict[str, Any]:
         """The swept values at a point."""
         return {key: self.values[key][at] for key, at in zip(self.values, point, strict=True)}

@@ -122,7 +122,7 @@ def panels(
     note: str,
     *,
     height: float | None = None,
-    left: float = 0.7,
+    left: float = 0.8,
     gap: float = 0.68,
     right: float = 0.3,
     foot: float = 0.5,
