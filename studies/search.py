@@ -80,7 +80,9 @@ def write_study(verdicts):
         changes = json.loads(best.filter(task=kind)["settings"].item())
         for preset in presets_of(kind):
             study = tutee.load(preset)
-            arms |= {prefix(preset) + arm: study.base | changes | study.arms[arm] for arm in study.arms}
+            arms |= {
+                prefix(preset) + arm: study.base | changes | study.arms[arm] for arm in study.arms
+            }
     counts = ", ".join(f"{count} on {kind}" for kind, count in TRIES.items())
     header = (
         "# EXPLORATORY. The fair readings that came closest to the papers' results, picked for their\n"

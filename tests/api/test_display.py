@@ -1,0 +1,19 @@
+"""What is shown while a study runs."""
+
+import logging
+
+from tutee.api import display
+from tutee.study.coordinator import Progress
+
+
+def test_compiling_is_said_once_and_progress_has_the_time_left(capsys, monkeypatch):
+    monkeypatch.setattr(display, "_SECONDS_BETWEEN_LINES", -1)
+    with display.displayed() as shown:
+        for kernel in ("decode", "teach"):
+            logging.getLogger("tutee.compiling").info("Compiling %s", kernel)
+        shown.watch(Progress("[b]mine", 250, 1000, 0.25, 600.0))
+    logging.getLogger("tutee.compiling").info("Compiling later")
+    assert capsys.readouterr().err.splitlines() == [
+        "Compiling, which is done once and kept for later runs ...",
+        "[b]mine: 250 of 1,000 runs, 25%, about 10 min left",
+    ]

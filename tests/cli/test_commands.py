@@ -1,0 +1,161 @@
+"""The commands, as a user meets them."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import tutee
+from tutee.cli import main
+from tutee.cli.options import overrides
+from tutee.replication.presets import PRESETS
+
+SMALL = "--set replicates=2 --set generations=6 --set population.size=10 --workers 1"
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Runs a command line in an empty folder. Gives its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["tutee", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, "".join(capsys.readouterr())
+
+    return call
+
+
+def test_run_status_export_and_report(cli):
+    status, printed = cli(f"run parity {SMALL} --set environment.every=2 --no-report")
+    assert status == 0
+    assert "The world changes at 2, 4\n" in printed
+    assert re.search(r"^culture +2 ", printed, re.MULTILINE)
+    assert not Path("results/parity/report.html").exists()
+
+    line = "results/parity: 4 of 4 runs of 6 generations are done\n"
+    assert cli("status results/parity") == cli("status results") == (0, line)
+    assert cli("export results/parity generations --to rows.csv --arm culture")[0] == 0
+    assert pl.read_csv("rows.csv").height == 12
+    assert cli("report results/parity") == (0, "Report: results/parity/report.html\n")
+
+
+def test_a_presets_report_names_the_papers_figures_while_they_apply():
+    from tutee.api.loading import preset_of
+
+    assert preset_of(tutee.load("parity", {"replicates": 2})) is PRESETS["parity"]
+    assert preset_of(tutee.load("parity", {"task.bits": 3})) is None
+
+
+def test_a_dry_run_lists_conditions_and_costs_and_writes_nothing(cli):
+    status, printed = cli(f"run parity {SMALL} --set sweep.culture.cycles=[1,5] --dry-run")
+    assert status == 0
+    assert "  evolution\n  culture, culture.cycles = 1\n  culture, culture.cycles = 5\n" in printed
+    assert re.search(r"6 runs to make: about \d+ s on one core, and about .*B of disk", printed)
+    assert not list(Path().iterdir())
+
+
+def test_code_needs_a_flag_and_failed_runs_are_told(cli):
+    Path("rule.py").write_text("open('trace', 'w').close()\ndef bad(*_): raise OSError('[b]oom')")
+    line = f"run parity {SMALL} --out out --set arms.culture.schedule.4.culture.choice=rule.py:bad"
+    for refused in (line, f"{line} --dry-run"):
+        status, printed = cli(refused)
+        assert status == 2
+        assert "rule.py:bad. If you trust it, add --allow-code" in printed
+    assert not Path("trace").exists()
+
+    for told in (f"{line} --allow-code", "status out"):
+        status, printed = cli(told)
+        assert status == 1
+        assert re.search(r"^culture +1 +0 .*OSError: \[b\]oom", printed, re.MULTILINE)
+    assert "[b]oom" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run party", "did you mean 'parity'"),
+        ("run mine.toml", "there is no file"),
+        ("run .", "is a folder"),
+        ("run parity --set culture.cycels=1", "did you mean 'culture.cycles'"),
+        ("run parity --set culture.noise=nan", "finite number"),
+        ("run parity --set culture.noise=0,5", "not '0,5'"),
+        ("run parity --set replicates", "KEY=VALUE"),
+        ("run parity --workers 0", "--workers"),
+        ("run parity --workers 2 --scheduler here", "one or the other"),
+        ("run parity --scheduler=", "address is empty"),
+        ("presets conect-four", "did you mean 'connect-four'"),
+        ("status absent", "no results in absent"),
+        ("report .", "no results in ."),
+        ("export . winners --to x", "genealogy"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(cli, line, message):
+    status, printed = cli(line)
+    assert status == 2
+    assert message in printed
+    assert not list(Path().iterdir())
+
+
+def test_set_takes_toml_values_and_bare_text():
+    given = [
+        "a=1",
+        "b = 0.5",
+        "c=true",
+        "d=rank",
+        "e=[1, 2]",
+        "f=[rank,random]",
+        'g."h.i"="1"',
+        "a=2",
+    ]
+    assert overrides(given) == {
+        "a": 2,
+        "b": 0.5,
+        "c": True,
+        "d": "rank",
+        "e": [1, 2],
+        "f": ["rank", "random"],
+        "g.h.i": "1",
+    }
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_printed_preset_is_the_preset_with_every_value_marked(cli, name):
+    assert PRESETS[name].title in cli("presets")[1]
+    printed = cli(f"presets {name}")[1]
+    study, preset = tutee.load(tomllib.loads(printed)), tutee.load(name)
+    assert (study.conditions, study.replicates) == (preset.conditions, preset.replicates)
+    values = re.findall(r"^\w+ = .*", printed, re.MULTILINE)
+    assert all(re.search(r"# (stated: [LS]\d|assumed)", line) for line in values)
+    assert sum("# stated" in line for line in values) == len(PRESETS[name].stated)
+
+
+def test_the_settings_page_is_current(cli):
+    page = Path(__file__).parents[2] / "docs/settings.md"
+    assert page.read_text(encoding="utf-8") == cli("settings")[1], (
+        "tutee settings > docs/settings.md"
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("--help", 0),
+        ("presets parity", 0),
+        ("run parity --set sead=1", 2),
+        ("run parity --out .", 2),
+    ],
+)
+def test_help_and_refusals_import_nothing_slow(tmp_path, line, status):
+    (tmp_path / "thesis.tex").touch()
+    arguments = [sys.executable, "-X", "importtime", "-m", "tutee", *line.split()]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=False)
+    imported = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert done.returncode == status
+    assert "typer" in imported
+    assert not imported & {"numba", "scipy", "matplotlib"}

@@ -1,0 +1,2 @@
+def first(fitness, count, rng):
+    return list(range(count))
