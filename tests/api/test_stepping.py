@@ -1,5 +1,7 @@
 """A run stepped by hand agrees with `tutee.run`, and shows what really happens inside."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -112,7 +114,7 @@ def activations(portrait, stage, pattern):
 
 
 def test_a_lesson_holds_the_signals_of_the_real_teacher_and_pupil():
-    run = tutee.Run(small(), "culture").step(3)
+    run = tutee.Run(small(), "culture").step(3)  # A tenth of 12 is one teacher, the champion.
     teacher, lessons = run.champion, [run.lesson(pupil) for pupil in range(12)]
     assert run.generation == 3
     pupil = run.step().champion
@@ -132,21 +134,35 @@ def test_a_lesson_holds_the_signals_of_the_real_teacher_and_pupil():
 
 
 @pytest.mark.parametrize(
-    "more",
+    "culture",
     [
         {},
-        {"culture__match": "order"},
-        {"culture__imitate": "outputs", "culture__rate": 0.1},
-        {"culture__imitate": "both", "culture__rate": 0.5},
-        {"culture__peers": 1.0},
-        {"culture__choice": "parent", "evolution__mutation": 0.3},
+        {"match": "order"},
+        {"imitate": "outputs"},
+        {"imitate": "both"},
+        {"peers": 1.0},
+        {"choice": "parent"},
     ],
 )
-def test_a_lesson_lists_the_nodes_that_move_toward_the_teacher(more):
-    run = tutee.Run(small(evolution__marker_mutation=0.1, **more), "culture").step(2)
-    lessons = pl.concat(run.lesson(pupil) for pupil in range(12))
-    before, after = ((lessons[at] - lessons["teacher"]).abs().mean() for at in ("before", "after"))
-    assert after < 0.8 * before
+def test_a_lesson_lists_the_nodes_that_move_toward_the_teacher(culture):
+    study = small(
+        generations=2,
+        network={"density": 0.6, "dormant_links": 0, "initial_weight": 2.0},
+        culture={"error": "cross-entropy", "rate": 0.3, "cycles": 20, **culture},
+        measures__snapshots=[1],
+    )
+    run = tutee.Run(study, "culture").step()
+    lessons = [run.lesson(pupil) for pupil in range(12)]
+    pupils = tutee.run(study, workers=1).outcome.table("agents").filter(arm="culture", replicate=0)
+    for lesson, portrait in zip(lessons, map(json.loads, pupils["portrait"]), strict=True):
+        learned = {node["label"] for node in portrait["taught"] if node not in portrait["innate"]}
+        # An output's error is passed back to nodes that imitate nothing.
+        assert (
+            {*lesson["node"]} <= learned if "imitate" in culture else {*lesson["node"]} == learned
+        )
+    rows = pl.concat(lessons)
+    before, after = ((rows[at] - rows["teacher"]).abs().mean() for at in ("before", "after"))
+    assert after < 0.6 * before
 
 
 def test_without_culture_or_verbal_nodes_a_lesson_is_empty():
@@ -172,3 +188,9 @@ def test_illegal_moves_are_refused():
             champion.play([4, move])
     with pytest.raises(tutee.InputError, match="the game is over"):
         champion.play([*champion.portrait["games"][0]["moves"][::2], 0])
+
+
+def test_a_reversal_keeps_the_files_of_a_study(tmp_path):
+    (tmp_path / "rule.py").write_text("def pick(fitness, count, rng):\n    return [0] * count\n")
+    (tmp_path / "own.toml").write_text("culture.choice = 'rule.py:pick'\n")
+    assert_replayed(tutee.Run(tutee.load(tmp_path / "own.toml", SMALL)).step(2).reverse().step(7))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tutee.cli import presets, reproduce, results, run
+from tutee.cli import lab, presets, reproduce, results, run
 from tutee.cli.interrupts import INTERRUPTED, interruptible
 from tutee.errors import InputError, WorkersError
 
@@ -23,6 +23,7 @@ app.command()(presets.settings)
 app.command()(results.status)
 app.command()(results.report)
 app.command()(results.export)
+app.command()(lab.lab)
 
 
 def main() -> None:

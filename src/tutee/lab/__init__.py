@@ -1,0 +1,1 @@
+"""`tutee lab`: a page on which to watch culture at work."""

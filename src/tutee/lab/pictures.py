@@ -1,0 +1,69 @@
+"""The pictures of an agent's inside, as addresses that hold SVG images."""
+
+import base64
+import io
+from typing import NamedTuple
+
+import polars as pl
+from matplotlib.figure import Figure
+
+from tutee.analysis.drawings import genome_figure, network_figure
+from tutee.analysis.style import SMALL, panels
+from tutee.api.stepping import Champion
+
+MOST_STIMULI = 64
+_SPEAKERS = {"before": "Pupil at birth", "teacher": "Teacher", "after": "Pupil after the lesson"}
+
+
+class Picture(NamedTuple):
+    """A titled image."""
+
+    title: str
+    address: str
+
+
+def champion_pictures(champion: Champion) -> list[Picture]:
+    """Its network and its genome."""
+    portrait = champion.portrait
+    whose = f"the champion of generation {champion.generation}, fitness {champion.fitness:.3f}"
+    return [
+        _picture(f"The network of {whose}", network_figure(portrait)),
+        _picture("Its genome", genome_figure(portrait)),
+    ]
+
+
+def lesson_pictures(lesson: pl.DataFrame, pupil: int, generation: int) -> list[Picture]:
+    """A pupil's lesson, unless it imitates nobody."""
+    title = f"The lesson that awaits pupil {pupil} of generation {generation}"
+    return [_picture(title, _lesson_figure(lesson))] if lesson.height else []
+
+
+def _lesson_figure(lesson: pl.DataFrame) -> Figure:
+    """The teacher's signals between the pupil's earlier and later ones."""
+    nodes, stimuli = lesson["node"].unique(maintain_order=True), lesson["stimulus"].n_unique()
+    which = f"The first {MOST_STIMULI} of" if stimuli > MOST_STIMULI else "All"
+    note = f"{which} {stimuli} stimuli. Pale is a signal of 0 and dark is 1."
+    titles = [_title(lesson, column) for column in _SPEAKERS]
+    figure, grid = panels(titles, 3, [], note, height=2, left=0.55, gap=0.12, right=0.1, foot=0.25)
+    for axes, column in zip(grid, _SPEAKERS, strict=True):
+        signals = lesson[column].to_numpy().reshape(stimuli, len(nodes))[:MOST_STIMULI].T
+        axes.imshow(signals, cmap="Oranges", vmin=0, vmax=1, aspect="auto", interpolation="none")
+        axes.set(xticks=[], yticks=[], frame_on=False)
+        axes.set_xlabel("Stimulus", size=SMALL)
+    labelled = range(0, len(nodes), 1 + len(nodes) // 16)
+    grid[0].set_yticks(labelled, [str(nodes[row]) for row in labelled])
+    grid[0].set_ylabel("Imitated node", size=SMALL)
+    return figure
+
+
+def _title(lesson: pl.DataFrame, column: str) -> str:
+    gap = (lesson[column] - lesson["teacher"]).abs().to_numpy().mean()
+    return _SPEAKERS[column] + f"\nmean gap to the teacher: {gap:.3f}" * (column != "teacher")
+
+
+def _picture(title: str, figure: Figure) -> Picture:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None})
+    return Picture(
+        title, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    )

@@ -1,0 +1,181 @@
+"""The lab as a user meets it, in Chromium."""
+
+import os
+import re
+import shutil
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import tutee
+from tutee.lab.bench import View
+from tutee.lab.charts import chart
+from tutee.lab.driver import Driver
+
+PATIENCE = 180
+"""Seconds. A busy machine may have kernels to compile."""
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("the lab's browser tests need chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_lab(browser, host):
+    """Opens tabs. None of them may ask another host for anything, or meet an error."""
+    addresses, errors = [], []
+
+    def open_tab():
+        page = context.new_page()
+        page.on("websocket", lambda socket: addresses.append(socket.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.goto(f"http://{host}")
+        expect(page.locator("#clock")).to_have_text("1 of 400 generations")
+        return page
+
+    with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        context.on("request", lambda request: addresses.append(request.url))
+        yield open_tab
+        assert not any(page.locator(".shiny-output-error").count() for page in context.pages)
+    assert f"ws://{host}/websocket/" in addresses
+    assert [each for each in addresses if not re.match(f"data:|(http|ws)://{host}/", each)] == []
+    assert errors == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def field(page, key):
+    return page.locator(f"[data-key='{key}']")
+
+
+def fill(page, key, text):
+    field(page, key).get_by_role("spinbutton").fill(text)
+    field(page, key).get_by_role("spinbutton").blur()
+
+
+def run_to_the_end(page, generations):
+    page.select_option("#speed", label="Flat out")
+    press(page, "Run")
+    expect(page.locator("#clock")).to_have_text(f"{generations} of {generations} generations")
+
+
+def test_the_downloaded_study_gives_the_curves_on_the_page(open_lab, tmp_path):
+    page = open_lab()
+    field(page, "population.size").get_by_role("slider").press("ArrowLeft")
+    fill(page, "generations", "30")
+    expect(page.locator("#clock")).to_have_text("1 of 30 generations")
+    for lived in 2, 3:
+        press(page, "Step")
+        expect(page.locator("#clock")).to_have_text(f"{lived} of 30 generations")
+    press(page, "Reverse the world")
+    expect(page.locator("#fitness_mean line.change")).to_have_count(1)
+    run_to_the_end(page, 30)
+    with page.expect_download() as download:
+        page.get_by_text("Download study").click()
+    download.value.save_as(path := tmp_path / download.value.suggested_filename)
+
+    results = tutee.run(tutee.load(path), workers=1)
+    assert results.study.conditions[0].settings.population.size == 99
+    rows = {arm: results.generations.filter(arm=arm) for arm in results.study.arms}
+    assert rows["culture"].filter("change")["generation"].to_list() == [3]
+    for column in "fitness_mean", "genotypic_diversity", "phenotypic_diversity":
+        expected = str(chart(View(results.study, 30, rows, [], [], None, None), column))
+        for arm in rows:
+            curve = page.locator(f"#{column} [data-arm={arm}]").get_attribute("d")
+            assert f'd="{curve}"' in expected
+
+
+def test_bad_and_changed_settings_leave_the_run_alone(open_lab):
+    page = open_lab()
+    press(page, "Step")
+    expect(page.locator("#clock")).to_have_text("2 of 400 generations")
+    fill(page, "generations", "0")
+    expect(field(page, "generations").locator(".fault")).to_contain_text("greater than or equal")
+    fill(page, "generations", "50")
+    expect(field(page, "generations").locator(".fault")).to_be_empty()
+    expect(page.locator("#notice")).to_contain_text("Press Restart")
+    expect(page.locator("#clock")).to_have_text("2 of 400 generations")
+    press(page, "Restart")
+    expect(page.locator("#clock")).to_have_text("1 of 50 generations")
+    expect(page.locator("#notice")).to_be_empty()
+
+
+def test_a_slider_follows_its_box_and_not_the_tab_key(open_lab):
+    page = open_lab()
+    fill(page, "population.size", "40")
+    page.focus("#preset")
+    for _ in range(4):
+        page.keyboard.press("Tab")
+    for role in "slider", "spinbutton":
+        expect(field(page, "population.size").get_by_role(role)).to_have_value("40")
+
+
+def test_looking_inside(open_lab):
+    page = open_lab()
+    run_to_the_end(page, 400)
+    page.get_by_role("tab", name="Champion").click()
+    page.select_option("#champion", label="Generation 199")
+    expect(page.get_by_alt_text("The network of the champion of generation 199")).to_be_visible()
+    assert page.get_by_alt_text("Its genome").evaluate("i => i.decode().then(() => i.naturalWidth)")
+    page.get_by_role("tab", name="Lesson").click()
+    press(page, "Another pupil")
+    expect(page.get_by_alt_text("pupil 1 of generation 400")).to_be_visible()
+
+
+@pytest.mark.parametrize(("game", "cells"), [("tic-tac-toe", 9), ("connect-four", 42)])
+def test_a_game_against_a_champion_that_tried_to_win(open_lab, game, cells):
+    page = open_lab()
+    page.get_by_role("tab", name="Play").click()
+    page.select_option("#preset", game)
+    expect(page.locator(".board button")).to_have_count(cells)
+    press(page, "Reverse the world")
+    press(page, "Step")
+    expect(page.locator("#clock")).to_have_text("2 of 400 generations")
+    expect(page.locator("#rival_is")).to_have_text(re.compile("generation 0.*aim was to win"))
+
+    champion, moves = tutee.Run(tutee.load(game), "culture").step().champion, []
+    while legal := champion.play(moves).legal:
+        moves.append(legal[-1])
+        page.locator(f".board [data-move='{moves[-1]}']").first.click()
+        board = [str(number or "") for row in champion.play(moves).board for number in row]
+        expect(page.locator(".board button")).to_have_text(board)
+    expect(page.locator(".turn")).to_have_text(re.compile("completed a line|draw"))
+    press(page, "New game")
+    expect(page.locator(".board .free")).to_have_count(cells)
+
+
+def test_each_tab_has_its_own_run_which_pauses_and_ends_with_it(open_lab, monkeypatch):
+    ended, serve = threading.Event(), Driver.serve
+
+    async def watched(driver):
+        try:
+            await serve(driver)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(Driver, "serve", watched)
+    first, second = open_lab(), open_lab()
+    first.select_option("#speed", label="2 a second")
+    press(first, "Run")
+    expect(first.locator("#clock")).not_to_have_text("1 of 400 generations")
+    press(first, "Pause")
+    press(first, "Run")
+    expect(first.locator("#toggle")).to_have_text("Pause")
+    press(second, "Step")
+    expect(second.locator("#clock")).to_have_text("2 of 400 generations")
+    assert not ended.is_set()
+    first.close()
+    assert ended.wait(PATIENCE)
+    press(second, "Step")
+    expect(second.locator("#clock")).to_have_text("3 of 400 generations")

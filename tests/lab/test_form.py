@@ -1,0 +1,75 @@
+"""The form offers the declared settings, and takes nothing that is bad, heavy or names a file."""
+
+import pytest
+
+import tutee
+from tutee.declaration import CODE, FILE
+from tutee.lab.form import fields, read
+from tutee.replication.presets import PRESETS
+from tutee.simulation.resolution import declared
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_form_follows_the_declaration(preset):
+    offered, study = fields(preset), read(preset, {}).study
+    assert study == tutee.load(preset, {"replicates": 1})
+    infos = declared(type(study.conditions[0].settings.task))
+    assert {key for key in infos if key.startswith("evolution.")} <= offered.keys()
+    for key, info in infos.items():
+        assert FILE not in info.metadata or key not in offered
+        if CODE in info.metadata and key in offered:
+            assert ".py" not in offered[key].description
+            assert offered[key].choices
+    assert (offered["evolution.crossover"].least, offered["evolution.crossover"].most) == (0, 1)
+
+
+def test_every_choice_is_taken():
+    for key, field in fields("parity").items():
+        for choice in field.choices:
+            entry = (choice,) if isinstance(field.value, list) else choice
+            assert read("parity", {key: entry}).faults == {}
+
+
+def test_entries_become_settings():
+    entries = {"environment.at": " 10, 20 [30]", "network.hidden": "", "culture.rate": 1}
+    entries |= {"measures.record": None}  # What Shiny makes of no ticks.
+    settings = read("parity", entries).study.conditions[1].settings
+    assert settings.environment.at == [10, 20, 30]
+    assert (settings.network.hidden, settings.culture.rate, settings.measures.record) == ([], 1, [])
+
+
+@pytest.mark.parametrize(
+    ("key", "entry", "message"),
+    [
+        ("culture.choice", "rule.py:pick", "should be from fittest"),
+        ("measures.record", ["structure", "mine.py:measure"], "should be from"),
+        ("evolution.crossover", 3, "should be less than or equal to 1"),
+        ("evolution.crossover", None, "should be a number"),
+        ("evolution.crossover", float("nan"), "finite"),
+        ("evolution.crossover", True, "valid number"),
+        ("seed", 1.5, "integer"),
+        ("generations", 0, "greater than or equal to 1"),
+        ("generations", 2001, "at most 2,000"),
+        ("environment.at", "soon", "whole numbers"),
+        ("environment.at", "0", "greater than or equal to 1"),
+        ("evolution.elites", 101, "more than population.size"),
+        ("network.weight_bound", 1, "above weight_bound"),
+        ("network.hidden", "40, 40", "the lab takes 64"),
+    ],
+)
+def test_a_bad_value_gets_a_message_at_its_field(key, entry, message):
+    study, faults = read("parity", {"culture.cycles": 7, "population.size": 99, key: entry})
+    assert (study, list(faults)) == (None, [key])
+    assert message in faults[key]
+    assert not faults[key].startswith(("parity", f"{key}:"))
+
+
+def test_several_faults_show_at_once():
+    entries = {"seed": -1, "culture.noise": 2, "culture.cycles": 3, "environment.at": "x"}
+    assert read("parity", entries).faults.keys() == entries.keys() - {"culture.cycles"}
+
+
+def test_settings_that_are_too_heavy_together_are_refused():
+    entries = {"population.size": 500, "culture.cycles": 50}
+    assert read("parity", entries).study
+    assert "too slow" in read("connect-four", entries).faults["population.size"]
