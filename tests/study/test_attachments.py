@@ -81,6 +81,11 @@ def test_bad_code_is_refused_before_the_folder_is_touched(path, tmp_path, code, 
     assert not (tmp_path / "out").exists()
 
 
+def test_code_that_is_only_needed_later_is_loaded_first(path):
+    with pytest.raises(tutee.InputError, match="lsat"):
+        run(tutee.load(path, {"schedule.3.culture.choice": "../code/rule.py:lsat"}))
+
+
 def test_a_bad_saved_population_in_any_arm_is_refused_first(tmp_path):
     (tmp_path / "saved.json").write_text("[]")
     study = tiny({"arms.saved.population.start": tmp_path / "saved.json"})

@@ -110,6 +110,11 @@ class Study:
         return tomli_w.dumps(nest(table) | {key: value for key, value in rest.items() if value})
 
     @functools.cached_property
+    def identities(self) -> list[dict[str, Any]]:
+        """For each condition, the values that matter to it."""
+        return [identity(condition.settings) for condition in self.conditions]
+
+    @functools.cached_property
     def references(self) -> list[Reference]:
         """The files and the Python code that the study names."""
         found = (each for condition in self.conditions for each in references(condition.settings))

@@ -65,7 +65,8 @@ def _blocks() -> Iterator[str]:
     yield "# Settings"
     yield (
         "Every key that a study file, an arm, a sweep or `--set` can take. `tutee settings` prints "
-        "this page. [Studies](studies.md) tells how they fit together."
+        "this page. [Studies](studies.md) tells how they fit together. A kind of task "
+        "may have defaults of its own for the other tables; they are listed with the task."
     )
     sections = {name: type(field.default) for name, field in Settings.model_fields.items()}
     tables = {name: each for name, each in sections.items() if issubclass(each, Section)}
@@ -127,7 +128,7 @@ def _values(schema: Mapping[str, Any]) -> str:
         most = f" of up to {schema['maxItems']:,}" if "maxItems" in schema else ""
         return f"list{most}: {_values(schema['items'])}"
     bounds = (f"{word} {_number(schema[key])}" for key, word in _BOUNDS.items() if key in schema)
-    return " ".join([_TYPES.get(schema["type"], schema["type"]), *bounds])
+    return f"{_TYPES.get(schema['type'], schema['type'])} {', '.join(bounds)}".rstrip()
 
 
 def _number(value: float) -> str:

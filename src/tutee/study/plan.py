@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from tutee.simulation.job import NUMERICS_VERSION, Job
-from tutee.simulation.resolution import identity, references
+from tutee.simulation.resolution import references
 from tutee.study.definition import Condition, Study
 from tutee.study.sources import source_name, sources
 
@@ -25,7 +25,7 @@ class Plan(NamedTuple):
         """Work a study out."""
         found = sources(study)
         digests = {name: sha256(content).hexdigest() for name, content in found.items()}
-        models = [_name(essence(condition, digests)) for condition in study.conditions]
+        models = [_name(values) for values in essences(study, digests)]
         return cls(study, found, digests, models)
 
     def jobs(self) -> dict[str, Job]:
@@ -52,14 +52,14 @@ def run_key(model: str, replicate: int) -> str:
     return f"{model}-{replicate}"
 
 
-def essence(condition: Condition, digests: Mapping[str, str]) -> dict[str, Any]:
-    """The settings that matter to a condition, and the hashes of what they name."""
-    values = identity(condition.settings)
-    for reference in references(condition.settings) if digests else ():
-        if reference.key in values:
-            name = source_name(reference)
-            values[f"the SHA-256 of {name}"] = digests.get(name)
-    return values
+def essences(study: Study, digests: Mapping[str, str]) -> list[dict[str, Any]]:
+    """For each condition, the settings that matter to it and the hashes of what they name."""
+    found = []
+    for condition, values in zip(study.conditions, study.identities, strict=True):
+        named = references(condition.settings) if digests else ()
+        names = (source_name(reference) for reference in named if reference.key in values)
+        found.append(values | {f"the SHA-256 of {name}": digests.get(name) for name in names})
+    return found
 
 
 def _name(values: dict[str, Any]) -> str:

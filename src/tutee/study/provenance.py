@@ -11,11 +11,12 @@ from typing import Any
 from tutee.errors import InputError
 from tutee.simulation.job import NUMERICS_VERSION
 from tutee.study.definition import ONLY_ARM, Condition, Extent, Study, define
-from tutee.study.plan import Plan, essence
+from tutee.study.plan import Plan, essences
 
 FORMAT = 1
 """Of the results folder. Goes up when an earlier tutee could no longer read it."""
 
+_CONDITIONS_COMPARED = 5
 _LIBRARIES = "numpy", "numba", "llvmlite", "polars", "scipy", "gymnasium", "duckdb", "distributed"
 
 
@@ -65,26 +66,25 @@ def differences(record: Mapping[str, Any], plan: Plan) -> list[str]:
     kept = {(each.arm, model) for each, model in zip(new.conditions, plan.models, strict=True)}
     if list(old.arms) == [ONLY_ARM]:  # a study without arms may be given some
         kept |= {(ONLY_ARM, model) for model in plan.models}
-    lost = [
-        condition
-        for condition, model in zip(old.conditions, record["models"], strict=True)
-        if (condition.arm, model) not in kept
-    ]
-    for condition in lost[:5]:
-        found += _changes(condition, record["hashes"], plan)
+    before = zip(old.conditions, record["models"], essences(old, record["hashes"]), strict=True)
+    lost = [(each, values) for each, model, values in before if (each.arm, model) not in kept]
+    for condition, values in lost[:_CONDITIONS_COMPARED]:
+        found += _changes(condition, values, plan)
     return list(dict.fromkeys(found))
 
 
-def _changes(lost: Condition, hashes: Mapping[str, str], plan: Plan) -> list[str]:
-    """How a condition differs from the one that is most like it now."""
-    study, old = plan.study, essence(lost, hashes)
+def _changes(lost: Condition, old: dict[str, Any], plan: Plan) -> list[str]:
+    """How a condition, with these values, differs from the one that is most like it now."""
+    study = plan.study
     if lost.arm not in (*study.arms, ONLY_ARM):
         return [f"the arm {lost.arm!r} is there, and not here"]
     for key, value in lost.point.items():
         if key in study.sweep and value is not None and value not in study.sweep[key]:
             return [f"sweep.{key}: {json.dumps(value)} is there, and not here"]
-    rivals = [each for each in study.conditions if lost.arm in (each.arm, ONLY_ARM)]
-    nearest = min((_unlike(old, essence(each, plan.digests)) for each in rivals), key=len)
+    now = zip(study.conditions, essences(study, plan.digests), strict=True)
+    nearest = min(
+        (_unlike(old, new) for each, new in now if lost.arm in (each.arm, ONLY_ARM)), key=len
+    )
     return nearest or [f"the runs of {lost} were made under other settings"]
 
 

@@ -6,13 +6,15 @@ so that workers find them in the cache.
 
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from tutee.errors import InputError
 from tutee.simulation.job import Job
-from tutee.simulation.resolution import identity, references
+from tutee.simulation.resolution import references
 from tutee.study.definition import Condition, Study
 from tutee.study.work import explain
+from tutee.tasks.attachments import load_code, source_file
 
 logger = logging.getLogger(__name__)
 
@@ -22,9 +24,12 @@ _LINES_SHOWN = 12
 
 def rehearse(study: Study) -> None:
     """Try each case that could go wrong in a way of its own, and say what is about to be run."""
+    for reference in filter(source_file, study.code):  # a schedule may not come to it for hours
+        load_code(reference, study.attachments)
     cases: dict[str, Condition] = {}
-    for condition in study.conditions:
-        cases.setdefault(_case(condition), condition)
+    for condition, values in zip(study.conditions, study.identities, strict=True):
+        sized = bool(study.references) or not condition.settings.task.dimensions()
+        cases.setdefault(_case(values, sized), condition)
     descriptions = []
     for condition in cases.values():
         try:
@@ -36,18 +41,13 @@ def rehearse(study: Study) -> None:
     _say(_schedule(each, study.generations) for each in study.conditions)
 
 
-def _case(condition: Condition) -> str:
-    """Outside the task, a number neither picks a kernel nor meets the user's files and code."""
-    settings = condition.settings
-    tables = (
-        ("task.", "schedule.", "population.", "network.")
-        if references(settings)
-        else ("task.", "schedule.")
-    )
+def _case(values: Mapping[str, Any], sized: bool) -> str:
+    """Outside the task, a number picks no kernel. Sizes matter to the user's files and tasks."""
+    exact = ("task.", "schedule.", "population.", "network.") if sized else ("task.", "schedule.")
     return json.dumps(
         {
-            key: value if key.startswith(tables) or _is_choice(value) else bool(value)
-            for key, value in identity(settings).items()
+            key: value if key.startswith(exact) or _is_choice(value) else bool(value)
+            for key, value in values.items()
         }
     )
 
