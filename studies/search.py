@@ -85,8 +85,8 @@ def write_study(verdicts):
             }
     counts = ", ".join(f"{count} on {kind}" for kind, count in TRIES.items())
     header = (
-        "# EXPLORATORY. The fair readings that came closest to the papers' results, picked for their\n"
-        f"# verdicts from {sum(TRIES.values())} combinations ({counts}).\n"
+        "# EXPLORATORY: the fair readings that came closest to the papers' results.\n"
+        f"# Picked for their verdicts from {sum(TRIES.values())} combinations: {counts}.\n"
         "# The seed is one that the search did not use. Written by search.py.\n"
     )
     table = {"seed": CONFIRMATION_SEED, "replicates": 20, "generations": 400, "arms": arms}

@@ -1,0 +1,114 @@
+"""Time tutee and the baselines side by side, in turn on one core, and print the ratios.
+
+Needs the ``baselines`` extra. Each round takes about two minutes.
+Usage: python benchmarks/speed.py [--rounds N] [--baseline-python PATH] [WORK ...]
+"""
+
+import argparse
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import tutee
+
+BASELINES = Path(__file__).with_name("baselines")
+REPLICATES = 20
+# As in the JAX scripts, each weight mutates with chance 0.02. Here structure evolves too.
+SAME_WORK = {"replicates": REPLICATES, "evolution.mutation_unit": "gene", "environment.at": [200]}
+UNMEASURED, UNTAUGHT = {"measures.record": []}, {"culture.enabled": False}
+PARITY_JAX = "parity_culture_jax.py --batch map"
+
+
+def baseline(command):
+    script, *arguments = command.split()
+    done = subprocess.run(
+        [ARGS.baseline_python, BASELINES / script, *arguments], capture_output=True, check=True
+    )
+    return json.loads(done.stdout)
+
+
+def seconds_per_run(settings):
+    tutee.run(tutee.load(SAME_WORK | settings, {"replicates": 1, "generations": 2}), workers=1)
+    start = time.process_time()
+    results = tutee.run(tutee.load(SAME_WORK | settings), workers=1, progress=False)
+    assert len(results.generations) == REPLICATES * 400
+    return (time.process_time() - start) / REPLICATES
+
+
+def command_seconds(*arguments, **environment):
+    """The CPU time of a tutee command, start-up included."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "tutee", *arguments, "--workers", "1", "--out", out]
+        subprocess.run(command, capture_output=True, check=True, env=os.environ | environment)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+
+
+def against(command, settings, figure="cpu_s_per_run"):
+    return lambda: (baseline(command)[figure], seconds_per_run(settings))
+
+
+def opponent():
+    from tutee.tasks.games.connect_four import ConnectFour
+    from tutee.tasks.games.minimax import new_opponent, search_for
+
+    theirs, rules, positions = baseline("connect_four_openspiel.py"), ConnectFour.rules, []
+    for moves in theirs["positions"]:
+        own = other = 0
+        for move in moves:
+            own, other = other, own | rules.stone(own | other, move)
+        positions.append((own, other))
+    search, player = search_for(rules).best_moves, new_opponent(4, False, False, 0)
+    search(player, 0, 0)
+    start = time.process_time()
+    assert all(search(player, *position) for position in positions)
+    return 1 / theirs["moves_per_cpu_s"], (time.process_time() - start) / len(positions)
+
+
+def reproduction():
+    command_seconds("reproduce", "--set", "generations=2", "--set", "replicates=1")
+    return baseline("tictactoe_neat_python.py")["cpu_s_per_400_gens"], command_seconds("reproduce")
+
+
+def compilation():
+    tiny = "run", "parity", "--set", "generations=2", "--set", "replicates=1", "--no-report"
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = (command_seconds(*tiny, TUTEE_CACHE_DIR=cache) for _ in range(2))
+    return baseline(f"{PARITY_JAX} --repeats 1")["compile_cpu_s"], cold - warm
+
+
+WORK = {
+    "teaching": (2, against(PARITY_JAX, UNMEASURED)),
+    "measures": (1, against(PARITY_JAX, {})),
+    "evosax": (1, against("parity_evosax.py", UNMEASURED | UNTAUGHT)),
+    "neat": (300, against("parity_neat_python.py", UNMEASURED | UNTAUGHT, "cpu_s")),
+    "tic-tac-toe": (
+        2,
+        against("tictactoe_jax.py", {"task.kind": "tic-tac-toe"} | UNMEASURED | UNTAUGHT),
+    ),
+    "opponent": (200, opponent),
+    "reproduce": (1 / 3, reproduction),
+    "compile": (1 / 10, compilation),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", nargs="*", metavar="WORK", help=", ".join(WORK))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--baseline-python", default=sys.executable)
+    ARGS = parser.parse_args()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    print(f"{'work':12}{'baseline s':>12}{'tutee s':>12}{'ratio':>9}{'target':>9}  ratios by round")
+    for name in ARGS.work or WORK:
+        target, measure = WORK[name]
+        rounds = [measure() for _ in range(ARGS.rounds)]
+        ratios = [theirs / ours for theirs, ours in rounds]
+        theirs, ours = map(statistics.median, zip(*rounds, strict=True))
+        ratio, each = statistics.median(ratios), " ".join(f"{r:.3g}" for r in ratios)
+        print(f"{name:12}{theirs:12.3g}{ours:12.3g}{ratio:9.3g}{target:9.3g}  {each}", flush=True)

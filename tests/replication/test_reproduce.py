@@ -1,0 +1,72 @@
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import tutee
+from tutee.replication.presets import PRESETS
+from tutee.replication.readings import READINGS, changes_of, readings_study
+from tutee.simulation.resolution import dotted
+
+SMALL = "--set", "replicates=3", "--set", "population.size=6", "--workers", "1"
+
+
+def command(*arguments):
+    command = [sys.executable, "-m", "tutee", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_the_parity_presets_share_all_assumed_settings():
+    names = "parity", "parity-single", "parity-periodic"
+    first, *others = (dotted(tutee.load(name).conditions[1].settings) for name in names)
+    stated = {key for name in names for key in PRESETS[name].stated}
+    for other in others:
+        assert {key for key in first if first[key] != other[key]} <= stated
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_arms_differ_in_teaching_alone(name):
+    for study in (tutee.load(name), readings_study(tutee.load(name))):
+        values = [dotted(condition.settings) for condition in study.conditions]
+        for evolution, culture in zip(values[::2], values[1::2], strict=True):
+            assert {key for key in culture if culture[key] != evolution[key]} == {"culture.enabled"}
+
+
+def test_every_reading_changes_some_preset():
+    bases = [tutee.load(name).base for name in PRESETS]
+    assert [r.name for r in READINGS if not any(changes_of(r, base) for base in bases)] == []
+
+
+def test_a_reproduction_with_readings_resumes_and_is_reported_again(tmp_path):
+    arguments = "reproduce", "parity-single", "--readings", "--out", tmp_path, *SMALL
+    first = command(*arguments)
+    assert first.returncode == 0, first.stderr
+    assert "runs to make" in first.stdout
+    claims, readings = (pl.read_csv(tmp_path / name) for name in ("claims.csv", "readings.csv"))
+    assert claims["id"].to_list() == ["S1", "S2", "S3", "S4"]
+    for claim, verdict in claims.select("id", "verdict").rows():
+        assert f"{claim}  {verdict}" in first.stdout
+    assert {"the presets", "most literal", "rank selection"} <= set(readings["reading"])
+    assert "misere reversal" not in readings["reading"]
+    assert not readings["note"].str.contains("withheld").any()
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(text in page for text in ("Claims by readings", "Short paper, figure 3"))
+
+    assert "All runs are done already" in command(*arguments, "--dry-run").stdout
+    (tmp_path / "claims.csv").unlink()
+    assert command("report", tmp_path).returncode == 0
+    assert pl.read_csv(tmp_path / "claims.csv").equals(claims)
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    refused = command("reproduce", "parity", "--out", tmp_path, *SMALL)
+    assert (refused.returncode, [path.name for path in tmp_path.iterdir()]) == (2, ["report.html"])
+    assert "holds other files" in refused.stderr
+
+
+def test_a_misspelt_preset_is_refused(tmp_path):
+    refused = command("reproduce", "parity", "tictactoe", "--out", tmp_path / "out")
+    assert (refused.returncode, (tmp_path / "out").exists()) == (2, False)
+    assert "did you mean 'tic-tac-toe'" in refused.stderr
