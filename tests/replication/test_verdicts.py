@@ -16,7 +16,7 @@ COLUMNS = "fitness_mean", "innate_fitness_mean", "genotypic_diversity", "phenoty
 
 
 def evidence(preset, curves=None, *, noise=0.002, seed=0, failed=0, overrides=None):
-    """Each curve is flat at 0.5, unless curves[arm, column] says otherwise. Runs differ by `noise`."""
+    """Curves are flat at 0.5 unless given as curves[arm, column]. Runs differ by `noise`."""
     study, rng, frames, runs = tutee.load(preset, overrides), np.random.default_rng(seed), [], []
     for arm, _, settings in study.conditions:
         for replicate in range(study.replicates):
