@@ -32,7 +32,7 @@ CHOICES = {
     "network.initial_weight": [Times(0.3), Times(1)],
     "culture.match": ["label", "order"],
     "culture.error": ["cross-entropy", "squared"],
-    "culture.rate": [Times(1), Times(3), Times(10)],
+    "culture.rate": [Times(1), Times(3), Times(10), Times(30)],
     "culture.noise_size": [0.5, 1.0],
     "measures.phenotype": ["taught", "innate"],
     "task.reversal": ["inverted", "misere"],

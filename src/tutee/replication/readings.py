@@ -46,7 +46,7 @@ READINGS = (
     Reading("squared error", {"culture.error": "squared"}),
     Reading("cross-entropy", {"culture.error": "cross-entropy"}),
     Reading("imitation rate / 4", {"culture.rate": Times(0.25)}),
-    Reading("cycle is a pass", {"culture.cycle": "pass"}),
+    Reading("imitation rate x 10", {"culture.rate": Times(10)}),
     Reading("cycle is a stimulus", {"culture.cycle": "stimulus"}),
     Reading("noise of 1", {"culture.noise_size": 1.0}),
     Reading("phenotype at birth", {"measures.phenotype": "innate"}),
@@ -54,7 +54,6 @@ READINGS = (
     Reading("misere reversal", {"task.reversal": "misere"}),
     Reading("random ties", {"task.ties": "random"}),
     Reading("opponent depth 2", {"task.depth": 2}),
-    Reading("lesson of weighed boards", {"task.lesson": "weighed"}),
     Reading("lesson of played boards", {"task.lesson": "played"}),
     Reading(
         "most literal",

@@ -3,7 +3,8 @@
 A column takes seven bits, from the bottom up. The seventh stays empty, so no line wraps around.
 """
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
 
 from tutee.declaration import setting
 from tutee.tasks.games.rules import GameSettings, Rules, Tactics
@@ -57,6 +58,11 @@ class ConnectFour(GameSettings):
         "weighed", "Pupils see every board that their teacher weighs, or only those it plays."
     )
 
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "network.initial_weight": 0.125,
+        "culture.error": "squared",
+        "culture.rate": 0.001,
+    }
     rules = Rules(
         name="connect-four",
         columns=7,
