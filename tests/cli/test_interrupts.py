@@ -69,15 +69,13 @@ def test_a_signal_leaves_no_process_and_the_study_resumes_exactly(tmp_path, numb
     assert_same(run(study, out), run(study))
 
 
-def test_the_command_ends_even_if_python_does_not_heed_the_signal():
+def test_the_command_ends_quietly_even_if_a_callback_swallows_the_interrupt():
     script = """
-import os, signal, time
+import ctypes, os, signal, time
 from tutee.cli.interrupts import interruptible
 with interruptible():
-    try:
-        os.kill(os.getpid(), signal.SIGINT)
-        time.sleep(300)
-    except KeyboardInterrupt:
-        time.sleep(300)
+    ctypes.CFUNCTYPE(None)(lambda: (os.kill(os.getpid(), signal.SIGINT), time.sleep(300)))()
+    time.sleep(300)
 """
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 130
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (130, b"")

@@ -1,5 +1,6 @@
 """The ``tutee`` command. Commands import what is slow to import only once they need it."""
 
+import io
 import sys
 
 import typer
@@ -25,9 +26,13 @@ app.command()(results.report)
 app.command()(results.export)
 app.command()(lab.lab)
 
+_KEPT = "What was finished is kept, and the same command goes on from there."
+
 
 def main() -> None:
     """Exit with 0 when done, 1 if a run failed, 2 for bad input and 130 when interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # arms may have names in any script
     try:
         with interruptible():
             app(prog_name="tutee")
@@ -37,6 +42,4 @@ def main() -> None:
         print(f"tutee: {error}", file=sys.stderr)
         sys.exit(2)
     except (OSError, WorkersError) as error:
-        sys.exit(
-            f"tutee: {error}. What was finished is kept, and the same command goes on from it."
-        )
+        sys.exit(f"tutee: {error}. {_KEPT}")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -25,14 +26,22 @@ def interruptible() -> Iterator[None]:
     told.setblocking(False)
     handlers = {number: signal.signal(number, signal.default_int_handler) for number in _SIGNALS}
     wakeup = signal.set_wakeup_fd(told.fileno())
+    hook, sys.unraisablehook = sys.unraisablehook, _hush_interrupts
     threading.Thread(target=_insist, args=(heard,), daemon=True).start()
     try:
         yield
     finally:
         signal.set_wakeup_fd(wakeup)
+        sys.unraisablehook = hook
         told.close()
         for number, handler in handlers.items():
             signal.signal(number, handler)
+
+
+def _hush_interrupts(unraisable: "sys.UnraisableHookArgs") -> None:
+    """An interrupt in a callback of the compiler cannot be raised. `_insist` sees to it."""
+    if unraisable.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(unraisable)
 
 
 def _insist(heard: socket.socket) -> None:
