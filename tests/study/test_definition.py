@@ -63,6 +63,8 @@ def test_numpy_values_tuples_and_ranges_are_taken_as_plain_ones():
         ({"population.size": 100_000, "task.bits": 14}, "the limit is"),
         ({"population.start": "absent.json"}, "population.start: there is no file"),
         ({"population.start": len}, "a setting that takes none"),
+        ({"culture": {"cycles": None}}, "culture.cycles: a study file cannot hold None"),
+        ({"sweep": {"culture": [{"cycles": 1}]}}, "culture lists tables"),
         ({"files": 3}, "[files]"),
     ],
 )

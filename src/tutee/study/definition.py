@@ -199,6 +199,8 @@ def _check_design(arms: dict[str, Any], sweep: dict[str, Any], replicates: int) 
     for key, values in sweep.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"sweep: {key} needs a list of one or more values, as in [1, 5, 25]")
+        if any(isinstance(value, Mapping) for value in values):
+            raise InputError(f"sweep: {key} lists tables; sweep their keys, or make each an arm")
     for arm, keys in arms.items():
         if not arm.strip() or len(arm) > 80 or not arm.isprintable():
             raise InputError(

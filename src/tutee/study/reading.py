@@ -39,7 +39,7 @@ def make_study(
 ) -> Study:
     """Check a study and attach what it names. Paths are relative to `home`."""
     attachments: dict[str, Any] = {}
-    table, overrides = (_plain(each, attachments, 0) for each in (table, overrides))
+    table, overrides = (_plain(each, attachments, ()) for each in (table, overrides))
     moved = table.pop("files", {})
     if not isinstance(moved, dict) or not all(isinstance(to, str) for to in moved.values()):
         raise InputError('[files] says where files are now, as in "data.csv" = "copy.csv"')
@@ -77,19 +77,24 @@ def _read(path: Path, limit: int, prefix: str = "") -> bytes:
         raise InputError(f"{prefix}cannot read {path}: {error.strerror}") from None
 
 
-def _plain(value: Any, objects: dict[str, Any], depth: int) -> Any:
+def _plain(value: Any, objects: dict[str, Any], keys: tuple[str, ...]) -> Any:
     """A value as TOML would give it. Each Python object becomes a reference into `objects`."""
-    if depth > 2 * MAX_NESTING:
+    if len(keys) > 2 * MAX_NESTING:
         raise InputError(f"tables and lists nest at most {MAX_NESTING} deep")
     match value:
+        case None:
+            key = ".".join(filter(None, keys))
+            raise InputError(f"{key}: a study file cannot hold None; leave the key out")
         case np.generic() | np.ndarray():
             return value.tolist()
         case Path():
             return str(value)
         case Mapping():
-            return {str(key): _plain(item, objects, depth + 1) for key, item in value.items()}
+            return {
+                str(key): _plain(item, objects, (*keys, str(key))) for key, item in value.items()
+            }
         case list() | tuple() | range():
-            return [_plain(item, objects, depth + 1) for item in value]
+            return [_plain(item, objects, (*keys, "")) for item in value]
     if callable(value) or type(value).__module__ not in ("builtins", "datetime"):
         return _refer(value, objects)
     return value
