@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tutee.analysis.results import Results
+    from tutee.api.checking import check_task
     from tutee.api.loading import load
     from tutee.api.opening import open
     from tutee.api.running import run
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from tutee.errors import InputError
     from tutee.study.definition import Study
 
-__all__ = ["InputError", "Results", "Run", "Study", "load", "open", "run"]
+__all__ = ["InputError", "Results", "Run", "Study", "check_task", "load", "open", "run"]
 
 # Each name is imported on first use, so that the command line need not wait for Numba.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "Results": "tutee.analysis.results",
     "Run": "tutee.api.stepping",
     "Study": "tutee.study.definition",
+    "check_task": "tutee.api.checking",
     "load": "tutee.api.loading",
     "open": "tutee.api.opening",
     "run": "tutee.api.running",

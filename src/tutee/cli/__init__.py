@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tutee.cli import lab, presets, reproduce, results, run
+from tutee.cli import check, lab, presets, reproduce, results, run
 from tutee.cli.interrupts import INTERRUPTED, interruptible
 from tutee.errors import InputError, WorkersError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(reproduce.reproduce)
 app.command()(run.run)
+app.command()(check.check)
 app.command()(presets.presets)
 app.command()(presets.settings)
 app.command()(results.status)

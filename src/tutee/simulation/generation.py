@@ -18,9 +18,12 @@ from tutee.model.reproduction import reproduce
 from tutee.model.selection import Fitness
 from tutee.simulation.job import Job
 from tutee.simulation.plugins import own_choice
+from tutee.simulation.resolution import phases
+from tutee.simulation.settings import Settings
 from tutee.simulation.state import Arrays, State, from_arrays
 from tutee.simulation.timeline import Moment, Timeline
-from tutee.tasks.protocol import Assessment
+from tutee.tasks.foreign import load_function
+from tutee.tasks.protocol import Assessment, World
 
 
 @dataclass(slots=True)
@@ -60,6 +63,18 @@ class Simulation:
         inputs, outputs, _ = self.task.dimensions
         self.anatomy = Anatomy(inputs, settings.network.capacity, outputs)
         self._genome_length = genome_length(settings.network, self.anatomy)
+        for phase in phases(settings):
+            self._admit(phase)
+
+    def _admit(self, settings: Settings) -> None:
+        """Let users' code refuse now what it would refuse late in the run."""
+        world = World(np.zeros(self.task.cases, bool), settings.task)
+        self.task.admit(world)
+        if settings.learning.cycles or settings.measures.probes == "patterns":
+            self.task.examples(world)
+        for reference in (settings.culture.choice, *settings.measures.record):
+            if ":" in reference:
+                load_function(reference, self.job.attachments)
 
     def restore(self, arrays: Arrays) -> State:
         """A stored state, checked against this run."""

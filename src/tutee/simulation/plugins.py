@@ -6,15 +6,17 @@ from tutee.compiled.lanes import Integers
 from tutee.errors import InputError
 from tutee.model.culture import Choice
 from tutee.model.selection import Fitness
-from tutee.tasks.attachments import Attachments, load_code
+from tutee.tasks.attachments import Attachments
+from tutee.tasks.foreign import calling, load_function
 
 
 def own_choice(reference: str, attachments: Attachments) -> Choice:
     """Wrap ``rule(fitness, count, rng)``, which returns the indices of `count` teachers."""
-    rule = load_code(reference, attachments)
+    rule = load_function(reference, attachments)
 
     def choose(fitness: Fitness, count: int, key: int) -> Integers:
-        chosen = np.asarray(rule(fitness.copy(), count, np.random.default_rng(key)))
+        with calling(reference):
+            chosen = np.asarray(rule(fitness.copy(), count, np.random.default_rng(key)))
         fits = chosen.shape == (count,) and chosen.dtype.kind in "iu"
         if not (fits and chosen.min() >= 0 and chosen.max() < len(fitness)):
             raise InputError(

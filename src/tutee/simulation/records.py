@@ -13,6 +13,7 @@ from tutee.model.network import pick
 from tutee.model.portrait import portrait
 from tutee.simulation.generation import Life, Simulation
 from tutee.simulation.measures import BUILT_IN, Columns, Subject
+from tutee.simulation.own_measures import OwnMeasures
 from tutee.simulation.state import State
 from tutee.tasks.protocol import World
 
@@ -29,9 +30,12 @@ class Recorder:
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation, self._settings = simulation, simulation.job.settings.measures
+        names = set(self._settings.record)
         self._measures: list[Callable[[Subject], Columns]] = [
-            BUILT_IN[name] for name in sorted(set(self._settings.record))
+            BUILT_IN[name] for name in sorted(names & BUILT_IN.keys())
         ]
+        if own := sorted(names - BUILT_IN.keys()):
+            self._measures.append(OwnMeasures(own, simulation.job.attachments))
         self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._world: World | None = None
         self._world_columns: Columns = {}
@@ -85,7 +89,8 @@ def champion(simulation: Simulation, state: State, world: World) -> dict[str, An
     """The row of a generation's fittest agent, with the games that earned it that place."""
     best, key = int(state.fitness.argmax()), simulation.streams.key(Purpose.TASK, state.generation)
     games = simulation.task.games(pick(state.networks, np.array([best])), world, key)
-    return _agent(state, best, {"games": games})
+    encoding = simulation.task.encoding()
+    return _agent(state, best, {"games": games} | ({"encoding": encoding} if encoding else {}))
 
 
 def _agent(state: State, agent: int, more: dict[str, Any]) -> dict[str, Any]:

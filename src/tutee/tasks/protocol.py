@@ -51,6 +51,13 @@ class Task(ABC):
     def chance(self, world: World) -> float:
         """The fitness of an agent that knows nothing."""
 
+    def admit(self, world: World) -> None:  # noqa: B027
+        """Refuse parameters that cannot be used, before the run gets to them."""
+
+    def encoding(self) -> dict[str, Any]:
+        """What inputs and outputs stand for, as plain data, where that depends on the run."""
+        return {}
+
     def describe(self) -> list[str]:
         """Lines that tell the user, before a study runs, how their data or code was understood."""
         return []

@@ -30,7 +30,7 @@ class TaskSettings(Section):
     changeable: ClassVar[tuple[str, ...]] = ()
     """The keys of this table that a schedule may change."""
     has_examples: ClassVar[bool] = False
-    """Whether there is a fixed list of patterns with right answers."""
+    """Whether there can be a fixed list of patterns with right answers."""
 
     def dimensions(self) -> Dimensions | None:
         """The task's size, where the settings alone tell it."""

@@ -1,0 +1,1 @@
+"""A user's Python class as a task."""
