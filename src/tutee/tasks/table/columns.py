@@ -1,6 +1,7 @@
 """From rows of text to columns of numbers or categories. What is in doubt is refused."""
 
 import itertools
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Column(NamedTuple):
         """Its type and range."""
         if self.categories:
             return f"{len(self.categories)} categories: {listed(self.categories)}"
-        counts_rows = (np.diff(self.values) == 1).all()
+        counts_rows = bool((np.diff(self.values) == 1).all())
         hint = " (it counts the rows; if it is an identifier, add it to task.ignore)"
         return f"numbers from {self.values.min():g} to {self.values.max():g}{hint * counts_rows}"
 
@@ -162,17 +163,21 @@ def _categories(text: _Text, declared: bool) -> Column:
             f"column {text.name!r} has {len(categories):,} different texts ({listed(categories, 3)}"
             f"), and the limit is {MAX_CATEGORIES}; merge some, or add it to task.ignore"
         )
+    if not declared:
+        _refuse_twins(text, categories)
+    places = {category: place for place, category in enumerate(categories)}
+    return Column(text.name, np.array([places[cell] for cell in text.cells], float), categories)
+
+
+def _refuse_twins(text: _Text, categories: list[str]) -> None:
     spellings: dict[str, str] = {}
     for category in categories:
-        if (twin := spellings.setdefault(category.casefold(), category)) != category and (
-            not declared
-        ):
+        visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", category)))
+        if (twin := spellings.setdefault(visible.casefold().rstrip("."), category)) != category:
             raise text.fault(
                 category,
                 f"is also spelt {twin!r}; use one spelling, or add the column to task.categorical",
             )
-    places = {category: place for place, category in enumerate(categories)}
-    return Column(text.name, np.array([places[cell] for cell in text.cells], float), categories)
 
 
 def _as_target(column: Column) -> Column:

@@ -1,0 +1,27 @@
+"""Run the tutorials and renew their figures: python docs/tutorials/regenerate.py [PAGE...]"""
+
+import contextlib
+import re
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PAGES = sorted(HERE.glob("*.md"))
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def follow(page, folder, **size):
+    """Run a page's code in a folder. Its first block sets its size, which `size` overrides."""
+    first, *rest = BLOCK.findall(page.read_text("utf-8"))
+    namespace = {"__name__": "__main__"}
+    with contextlib.chdir(folder):
+        exec(first, namespace)
+        namespace.update(size)
+        for block in rest:
+            exec(block, namespace)
+    return namespace
+
+
+if __name__ == "__main__":
+    for page in map(Path, sys.argv[1:] or PAGES):
+        follow(page, HERE)

@@ -1,0 +1,102 @@
+"""What holds for every kind of task."""
+
+import shutil
+
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+from tasks import own_samples
+from tasks.own_samples import Majority, Parity3, Walk, flowers, job_of, rows_of, stage
+
+import tutee
+from tutee.model.network import pick
+from tutee.simulation.advance import advance
+from tutee.simulation.settings import MEASURES
+from tutee.tasks.catalogue import TASKS
+
+SAMPLES = {
+    "parity": [{"bits": 3}],
+    "tic-tac-toe": [{}],
+    "connect-four": [{"depth": 1}],
+    "table": [{"path": "t.csv", "target": "kind"}, {"path": "t.csv", "target": "width"}],
+    "gymnasium": [{"id": name, "steps": 15} for name in ("CartPole-v1", "Pendulum-v1")]
+    + [{"id": "CliffWalking-v1", "steps": 6}, {"id": "Blackjack-v1", "episodes": 8}],
+    "python": [{"code": each} for each in (Majority, Parity3, Walk)],
+}
+BUSY = {
+    "culture.peers": 0.5,
+    "environment": {"at": [2], "share": 0.5, "over": 2},
+    "measures.record": list(MEASURES),
+}
+
+
+@pytest.fixture(params=[(k, keys) for k in TASKS for keys in SAMPLES[k]], ids=lambda p: p[0])
+def study(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text(flowers())
+    kind, keys = request.param
+    return {"task": {"kind": kind, **keys}}
+
+
+def test_an_agent_scores_and_meets_the_same_in_any_company(study):
+    task, networks, world = stage(study)
+    some = np.array([7, 2])
+    fitness = task.assess(networks, world, 3).fitness
+    assert (fitness.shape, fitness.dtype) == ((12,), np.float64)
+    assert np.array_equal(task.assess(pick(networks, some), world, 3).fitness, fitness[some])
+    together, alone = (task.experience(n, world, 3) for n in (networks, pick(networks, some[:1])))
+    owner, length = min(7, len(together.lengths) - 1), alone.lengths[0]
+    assert 0 < together.lengths[owner] == length <= task.dimensions.stimuli
+    assert np.array_equal(together.values[owner, :length], alone.values[0, :length])
+
+
+def test_reversal_changes_scores(study):
+    task, networks, world = stage(study)
+    reversed_ = world._replace(reversed=~world.reversed)
+    before, after = (task.assess(networks, each, 3).fitness for each in (world, reversed_))
+    assert not np.array_equal(before, after)
+
+
+def test_teaching_peers_and_every_measure_work_through_a_partial_change(study):
+    rows = rows_of(study | BUSY, 5)
+    assert all(np.isfinite(column).all() for column in rows.values())
+    assert (rows["learning_steps"][1:] > 0).all()
+    assert rows["reversed_share"][1] == 0 < rows["reversed_share"][2] <= rows["reversed_share"][4]
+
+
+def test_a_run_cut_into_segments_gives_the_same_numbers(study):
+    job, state, parts = job_of(study | BUSY), None, []
+    for until in (1, 3, 4, 5):
+        state, tables, _ = advance(job, state, until)
+        parts.append(tables["generations"])
+    for name, column in rows_of(study | BUSY, 5).items():
+        assert np.array_equal(np.concatenate([part[name] for part in parts]), column), name
+
+
+def test_own_tasks_sweep_on_two_workers_and_resume_from_elsewhere(tmp_path, monkeypatch):
+    home, out = tmp_path / "home", tmp_path / "out"
+    home.mkdir()
+    (home / "t.csv").write_text(flowers())
+    shutil.copy(own_samples.__file__, home / "own.py")
+    (home / "m.py").write_text("def top(generation):\n    return generation.fitness.max()\n")
+    (home / "s.toml").write_text("""
+        replicates = 2
+        generations = 4
+        population.size = 8
+        measures.record = ["m.py:top"]
+        sweep."culture.cycles" = [1, 2]
+        arms.table.task = {kind = "table", path = "t.csv", target = "kind"}
+        arms.own.task = {kind = "python", code = "own.py:Majority"}
+        arms.own.schedule.3.task.parameters.rows = 4
+        arms.pole.task = {kind = "gymnasium", steps = 20}
+        arms.pole.schedule.3.task.parameters.length = 1.0
+    """)
+    whole = tutee.run(tutee.load(home / "s.toml"), workers=1).generations
+    monkeypatch.chdir(home)
+    tutee.run(tutee.load("s.toml", {"generations": 2}), out=out, workers=2)
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree(home)
+    resumed = tutee.run(tutee.load(out / "study.toml", {"generations": 4}), out=out, workers=2)
+    assert_frame_equal(resumed.generations, whole, check_exact=True, check_column_order=False)
+    assert len(whole) == 48
+    assert whole["own_top"].to_list() == whole["fitness_best"].to_list()
