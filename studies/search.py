@@ -83,13 +83,17 @@ def write_study(verdicts):
             arms |= {
                 prefix(preset) + arm: study.base | changes | study.arms[arm] for arm in study.arms
             }
+    first, *others = arms.values()
+    common = {key: first[key] for key in first if all(o.get(key) == first[key] for o in others)}
+    own = {arm: {key: keys[key] for key in keys if key not in common} for arm, keys in arms.items()}
     counts = ", ".join(f"{count} on {kind}" for kind, count in TRIES.items())
     header = (
-        "# EXPLORATORY: the fair readings that came closest to the papers' results.\n"
-        f"# Picked for their verdicts from {sum(TRIES.values())} combinations: {counts}.\n"
+        "# EXPLORATORY: the fair readings closest to the papers' results, picked for their\n"
+        f"# verdicts from {sum(TRIES.values())} combinations ({counts}).\n"
         "# The seed is one that the search did not use. Written by search.py.\n"
     )
-    table = {"seed": CONFIRMATION_SEED, "replicates": 20, "generations": 400, "arms": arms}
+    extent = {"seed": CONFIRMATION_SEED, "replicates": 20, "generations": 400}
+    table = extent | common | {"arms": own}
     (HERE / "exploratory.toml").write_text(header + tomli_w.dumps(table))
 
 

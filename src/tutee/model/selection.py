@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import kernel
+from tutee.compiled.jit import index, kernel
 from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import below, shuffled, uniforms
 from tutee.model.settings import EvolutionSettings
@@ -23,10 +23,12 @@ def ranking(fitness: Fitness, key: int) -> Integers:
 @kernel
 def _hold_tournaments(fitness: Fitness, size: int, key: int, winners: Integers) -> None:
     for round_ in range(len(winners)):
-        winner = below(key, round_ * size, len(fitness))
-        for entry in range(1, size):
+        winner, best = 0, -np.inf
+        for entry in range(size):
             rival = below(key, round_ * size + entry, len(fitness))
-            winner = rival if fitness[rival] > fitness[winner] else winner
+            # Arithmetic in place of a branch, which no CPU could predict.
+            winner += (rival - winner) * (fitness[index(rival)] > best)
+            best = max(best, fitness[index(rival)])
         winners[round_] = winner
 
 

@@ -24,9 +24,11 @@ class Patterns(Task):
         self._last: tuple[World | None, Floats] = None, self._answers
 
     def examples(self, world: World) -> tuple[Stimuli, Floats]:
-        if self._last[0] is not world:
-            self._last = world, np.where(world.reversed[:, None], 1 - self._answers, self._answers)
-        return self._stimuli, self._last[1]
+        known, answers = self._last
+        if known is not world:
+            answers = np.where(world.reversed[:, None], 1 - self._answers, self._answers)
+            self._last = world, answers
+        return self._stimuli, answers
 
     def assess(self, networks: Networks, world: World, key: int) -> Assessment:
         return Assessment(score(networks, *self.examples(world)))

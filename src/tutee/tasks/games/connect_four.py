@@ -76,4 +76,6 @@ class ConnectFour(GameSettings):
     )
 
     def tactics(self) -> Tactics:
-        return Tactics(self.depth, weighs_boards=True, recalls_all=self.lesson == "weighed")
+        usual = Tactics(self.depth, weighs_boards=True, recalls_all=self.lesson == "weighed")
+        # Each further ply makes a search several times as long.
+        return usual._replace(random_games=usual.random_games >> max(0, self.depth - 5))

@@ -48,6 +48,8 @@ class Tactics(NamedTuple):
     """Whether a network scores the board after each move (L4.29) or has an output for each."""
     recalls_all: bool = True
     """Whether a lesson holds every board weighed, or only those played."""
+    random_games: int = 2000
+    """Games for each opening from which the random player's score is taken."""
 
 
 class GameSettings(TaskSettings):

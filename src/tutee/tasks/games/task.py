@@ -22,8 +22,6 @@ from tutee.tasks.games.minimax import TABLE_BITS, Opponent, new_opponent
 from tutee.tasks.games.rules import GameSettings, Rules
 from tutee.tasks.protocol import Assessment, Task, World
 
-RANDOM_GAMES = 2000
-"""Games for each opening from which the random player's score is taken."""
 _WINNERS = {NONE: "none", OPPONENT: "opponent", AGENT: "agent"}
 
 
@@ -102,7 +100,7 @@ class Game(Task):
     def _random_scores(self, reversed_: bool) -> list[float]:
         known = self._settings.model_dump_json(exclude={"openings", "lesson"}), reversed_
         if known not in _RANDOM_SCORES:
-            records = opened(self.rules, np.arange(self.cases)[:, None], RANDOM_GAMES)
+            records = opened(self.rules, np.arange(self.cases)[:, None], self._tactics.random_games)
             for game in range(self.cases):
                 self._matches.play_at_random(self.opponent(reversed_), game, records, game)
             worth = self._scores[int(reversed_), records.winners, records.lengths]
