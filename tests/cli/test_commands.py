@@ -45,6 +45,21 @@ def test_run_status_export_and_report(cli):
     assert cli("report results/parity") == (0, "Report: results/parity/report.html\n")
 
 
+def test_one_population_of_a_sweep_is_exported_and_founds_another(cli):
+    swept = "--set sweep.network.hidden=[[2],[3]] --set measures.snapshots=[5]"
+    assert cli(f"run parity {SMALL} {swept} --out old --no-report")[0] == 0
+    one = "--arm culture --replicate 1 --where network.hidden=[3]"
+    assert cli(f"export old population --to start.json {one}")[0] == 0
+    founded = "--set network.hidden=[3] --set population.start=start.json"
+    assert cli(f"run parity {SMALL} {founded} --out new --no-report")[0] == 0
+
+    saved = tutee.open("old").generations.filter(
+        pl.col("network.hidden") == "[3]", arm="culture", replicate=1, generation=5
+    )
+    heirs = tutee.open("new").generations
+    assert heirs["fitness_mean"][0] == pytest.approx(saved["innate_fitness_mean"].item())
+
+
 def test_a_presets_report_names_the_papers_figures_while_they_apply():
     from tutee.api.loading import preset_of
 
@@ -92,6 +107,7 @@ def test_code_needs_a_flag_and_failed_runs_are_told(cli):
         ("presets conect-four", "did you mean 'connect-four'"),
         ("status absent", "no results in absent"),
         ("report .", "no results in ."),
+        ("export . games --to x --where 5", "--where 5: write KEY=VALUE"),
         ("export . winners --to x", "genealogy"),
     ],
 )

@@ -37,13 +37,13 @@ AllowCode = Annotated[
 ]
 
 
-def overrides(assignments: list[str] | None) -> dict[str, Any]:
-    """The values of ``--set`` by dotted key. Of two for one key, the later holds."""
+def overrides(assignments: list[str] | None, option: str = "--set") -> dict[str, Any]:
+    """The values of an option by dotted key. Of two for one key, the later holds."""
     values = {}
     for assignment in assignments or ():
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not (key and equals):
-            raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set replicates=5")
+            raise InputError(f"{option} {assignment}: write KEY=VALUE, as in culture.cycles=5")
         values[key.replace('"', "")] = _value(text)
     return values
 

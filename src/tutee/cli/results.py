@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from tutee.cli.options import overrides
 from tutee.cli.printing import print_frame
 
 if TYPE_CHECKING:
@@ -83,6 +84,9 @@ def export(
     what: Annotated[Exportable, typer.Argument(help="What to export.")],
     to: Annotated[Path, typer.Option("--to", metavar="PATH", help="The file to write.")],
     arm: Annotated[str | None, typer.Option(metavar="NAME", help="Only this arm.")] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only this value of a swept key.")
+    ] = None,
     replicate: Annotated[int | None, typer.Option(metavar="N", help="Only this replicate.")] = None,
     generation: Annotated[
         int | None, typer.Option(metavar="N", help="Only this generation.")
@@ -91,5 +95,8 @@ def export(
     """Write a study's records to a file for other programs."""
     from tutee.api.opening import open
 
-    path = open(folder).export(what, to, arm=arm, replicate=replicate, generation=generation)
+    point = overrides(where, "--where")
+    path = open(folder).export(
+        what, to, arm=arm, where=point, replicate=replicate, generation=generation
+    )
     print(f"Wrote {path}")
