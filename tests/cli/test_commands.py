@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
@@ -149,6 +150,10 @@ def test_a_printed_preset_is_the_preset_with_every_value_marked(cli, name):
     values = re.findall(r"^\w+ = .*", printed, re.MULTILINE)
     assert all(re.search(r"# (stated: [LS]\d|assumed)", line) for line in values)
     assert sum("# stated" in line for line in values) == len(PRESETS[name].stated)
+
+
+def test_the_version_is_printed(cli):
+    assert cli("--version") == (0, f"tutee {version('tutee')}\n")
 
 
 def test_the_settings_page_is_current(cli):
