@@ -59,6 +59,16 @@ def test_a_reproduction_with_readings_resumes_and_is_reported_again(tmp_path):
     assert pl.read_csv(tmp_path / "claims.csv").equals(claims)
 
 
+def test_a_further_preset_keeps_the_verdicts_and_chapters_of_those_before(tmp_path):
+    bare = "--set", "generations=2", "--set", "measures.record=[]"
+    for name in ("parity-periodic", "parity-single"):
+        assert command("reproduce", name, "--out", tmp_path, *SMALL, *bare).returncode == 0
+    both = {"parity-single", "parity-periodic"}
+    assert set(pl.read_csv(tmp_path / "claims.csv")["preset"]) == both
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(f"figures/{name}-" in page for name in both)
+
+
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "report.html").write_text("mine")
     refused = command("reproduce", "parity", "--out", tmp_path, *SMALL)

@@ -55,10 +55,15 @@ def carry_out(
         return {path: opened.run(study, path) for path, study in studies.items()}
 
 
-def conclude(folder: Path, results: Mapping[Path, "Results"]) -> "pl.DataFrame":
-    """Write the verdicts and the report, and give the verdicts as a reader wants them."""
+def conclude(folder: Path, at_hand: Mapping[Path, "Results"]) -> "pl.DataFrame":
+    """Write the verdicts and the report on every study in the folder, and give the verdicts.
+
+    Results that are not at hand are read from disk.
+    """
+    from tutee.api.opening import open
     from tutee.replication.dossier import shown, write_dossier
 
+    results = {path: open(path) for path in parts_of(folder) if path not in at_hand} | {**at_hand}
     published, varied = (
         {name: results[home / name] for name in PRESETS if home / name in results}
         for home in (folder, folder / READINGS)

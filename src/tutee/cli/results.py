@@ -61,8 +61,8 @@ def report(folder: Dir) -> None:
     from tutee.api.opening import open
     from tutee.api.reproduction import conclude, parts_of
 
-    if parts := parts_of(folder):
-        conclude(folder, {path: open(path) for path in parts})
+    if parts_of(folder):
+        conclude(folder, {})
     else:
         write_report(open(folder), folder)
     print(f"Report: {folder / 'report.html'}")
