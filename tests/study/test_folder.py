@@ -80,6 +80,12 @@ def test_any_other_change_is_refused_with_the_difference(tmp_path, change, shown
     assert contents(tmp_path) == before
 
 
+def test_a_difference_at_the_end_of_a_long_list_is_shown(tmp_path):
+    run(tiny({"environment.at": [*range(1, 60), 70]}), tmp_path)
+    with pytest.raises(tutee.InputError, match=r"at: \.\.\..* 59, 70\] there, .* 59, 80\] here"):
+        run(tiny({"environment.at": [*range(1, 60), 80]}), tmp_path)
+
+
 def test_other_numerics_may_open_a_folder_but_not_add_to_it(tmp_path, monkeypatch):
     run(tiny(), tmp_path)
     monkeypatch.setattr(provenance, "NUMERICS_VERSION", 999)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from itertools import takewhile
 from typing import Any
 
 from tutee.errors import InputError
@@ -17,6 +18,7 @@ FORMAT = 1
 """Of the results folder. Goes up when an earlier tutee could no longer read it."""
 
 _CONDITIONS_COMPARED = 5
+_LETTERS_SHOWN = 100
 _LIBRARIES = "numpy", "numba", "llvmlite", "polars", "scipy", "gymnasium", "duckdb", "distributed"
 
 
@@ -92,10 +94,20 @@ def _unlike(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     changed = [key for key in old | new if old.get(key) != new.get(key)]
     # Settings that only come or go do so because of one that changed, if there is one.
     return [
-        f"{key}: {_shown(old.get(key))} there, {_shown(new.get(key))} here"
+        f"{key}: {_contrast(old.get(key), new.get(key))}"
         for key in [key for key in changed if key in old and key in new] or changed
     ]
 
 
-def _shown(value: Any) -> str:
-    return "not set" if value is None else json.dumps(value)[:100]
+def _contrast(old: Any, new: Any) -> str:
+    """Two values, of which long ones are cut down to the stretch where they part."""
+    texts = ["not set" if value is None else json.dumps(value) for value in (old, new)]
+    alike = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False))))
+    start = max(0, alike - _LETTERS_SHOWN // 2)
+    if max(map(len, texts)) > _LETTERS_SHOWN:
+        texts = [_excerpt(text, start, start + _LETTERS_SHOWN) for text in texts]
+    return "{} there, {} here".format(*texts)
+
+
+def _excerpt(text: str, start: int, stop: int) -> str:
+    return ("..." if start else "") + text[start:stop] + ("..." if text[stop:] else "")
