@@ -159,3 +159,10 @@ def test_extreme_studies_run(changes):
     rows = run(tiny(changes)).generations
     assert rows.height == 32
     assert rows["fitness_mean"].is_between(0, 1).all(ignore_nulls=False)
+
+
+@pytest.mark.parametrize(("imitate", "futile"), [("verbal", True), ("outputs", False)])
+def test_teaching_that_can_change_nothing_is_pointed_out(caplog, imitate, futile):
+    rows = run(tiny({"network.hidden": [], "culture.imitate": imitate})).generations
+    assert (rows["fitness_mean"] == rows["innate_fitness_mean"]).all() == futile
+    assert ("In culture teaching changes nothing" in caplog.text) == futile

@@ -39,6 +39,17 @@ def rehearse(study: Study) -> None:
             raise InputError(f"{where}: {error}") from error
     _say(filter(None, descriptions))
     _say(_schedule(each, study.generations) for each in study.conditions)
+    if mute := next(filter(_is_mute, study.conditions), None):
+        logger.warning(
+            "In %s teaching changes nothing: without a hidden layer there is no verbal node. "
+            "To imitate the answers, set culture.imitate = 'outputs'.",
+            mute,
+        )
+
+
+def _is_mute(condition: Condition) -> bool:
+    culture, network = condition.settings.culture, condition.settings.network
+    return culture.enabled and culture.imitate == "verbal" and not network.hidden
 
 
 def _case(values: Mapping[str, Any], sized: bool) -> str:
