@@ -76,3 +76,9 @@ def test_the_least_study_with_awkward_names(make, altered, tmp_path):
     assert "No counterpart of: Short paper, figure 2" in page.text
     assert "i" not in {tag for tag, _ in page.tags}
     assert not re.search(r"\b(nan|inf|None)\b", page.text)
+
+
+def test_letters_that_the_font_lacks_get_one_plain_warning(make, tmp_path, caplog):
+    least = make({"replicates": 1, "generations": 1, "measures.record": [], "arms": {"文化": {}}})
+    assert "文化" in Page(least.report(tmp_path)).text
+    assert caplog.text.count("font.family") == 1

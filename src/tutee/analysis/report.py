@@ -1,10 +1,13 @@
 """The report: one HTML file that needs nothing else."""
 
 import base64
+import contextlib
 import io
+import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -19,7 +22,10 @@ from tutee.analysis.files import write
 from tutee.analysis.outcomes import AT_A_CHANGE, means, of_changes
 from tutee.analysis.results import Results
 
+logger = logging.getLogger(__name__)
+
 PNG_DPI = 200
+_NO_GLYPH = r"Glyph \d+ .* missing from font"
 FEW_CONDITIONS = 7
 """Among more conditions than this, a report compares the arms on mean fitness alone."""
 
@@ -78,6 +84,23 @@ class _Gallery:
         return image.getvalue()
 
 
+@contextlib.contextmanager
+def _lacking_letters_told_once() -> Iterator[None]:
+    """Matplotlib warns of each letter that its font lacks, in figure after figure."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _NO_GLYPH)
+        yield
+    others = [each for each in caught if not re.match(_NO_GLYPH, str(each.message))]
+    for each in others:
+        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+    if len(others) < len(caught):
+        logger.warning(
+            "The figures show boxes for letters that their font lacks. "
+            "Name a font that has them as font.family in a matplotlibrc file."
+        )
+
+
+@_lacking_letters_told_once()
 def write_report(
     folder: str | os.PathLike[str],
     chapters: Sequence[Chapter],
