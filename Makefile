@@ -25,3 +25,13 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
+
+# Long jobs, outside the tests.
+.PHONY: replication benchmark
+
+replication: .venv/.installed
+	$(BIN)/python studies/replicate.py
+
+benchmark: .venv/.installed
+	$(BIN)/pip install --quiet --editable ".[baselines]"
+	$(BIN)/python benchmarks/speed.py

@@ -16,10 +16,10 @@ from tutee.replication.verdicts import Evidence, Verdicts, judge
 TITLE = "Curran and O'Riordan's experiments, rerun"
 
 _CLAIMS = (
-    "Higher compares the cultural arm with the evolutionary arm. A claim is supported if tests "
+    '"Higher" compares the cultural arm with the evolutionary arm. A claim is supported if tests '
     "show that all of its parts hold, and contradicted if they show that one fails. Holm's "
-    "correction runs over the claims of each experiment. An easy claim is one that almost any "
-    "model would meet."
+    "correction runs over the claims of each experiment. Inconclusive means that this many runs "
+    "cannot tell. An easy claim is one that almost any model would meet."
 )
 _PARTS = (
     "Each part is a contrast between a run's means over windows of generations, which must be "
@@ -28,10 +28,10 @@ _PARTS = (
     "corrected for their number."
 )
 _READINGS = (
-    "Each reading settles one question that the papers leave open in another way than the "
-    "presets do. The most literal takes the papers at their plainest word on every question. "
-    "The table counts the readings that give each verdict, and names those that give the "
-    "opposite of the presets'."
+    "Each reading settles one question that the papers leave open in another way than the presets "
+    "do. The most literal takes the papers at their plainest word on every question. The table "
+    "counts the readings that give each verdict. Its last column names those that contradict a "
+    "claim which the presets support, or that support one which the presets do not."
 )
 
 
