@@ -62,7 +62,7 @@ def test_one_population_of_a_sweep_is_exported_and_founds_another(cli):
 
 
 def test_a_presets_report_names_the_papers_figures_while_they_apply():
-    from tutee.api.loading import preset_of
+    from tutee.replication.presets import preset_of
 
     assert preset_of(tutee.load("parity", {"replicates": 2})) is PRESETS["parity"]
     assert preset_of(tutee.load("parity", {"task.bits": 3})) is None

@@ -52,6 +52,7 @@ def test_a_reproduction_with_readings_resumes_and_is_reported_again(tmp_path):
     assert not readings["note"].str.contains("withheld").any()
     page = (tmp_path / "report.html").read_text("utf-8")
     assert all(text in page for text in ("Claims by readings", "Short paper, figure 3"))
+    assert "with 50 agents" not in page
 
     assert "All runs are done already" in command(*arguments, "--dry-run").stdout
     (tmp_path / "claims.csv").unlink()

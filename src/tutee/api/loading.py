@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tutee.errors import InputError
-from tutee.replication.presets import PRESETS, Preset
+from tutee.replication.presets import PRESETS
 from tutee.simulation.resolution import unknown
 from tutee.study.definition import Study
 from tutee.study.reading import make_study, read_table
@@ -43,16 +43,3 @@ def _study_file(path: Path) -> Path:
     if str(path) == path.stem and not os.path.exists(path):  # noqa: PTH110
         raise unknown("preset or file", str(path), [*PRESETS, *map(str, Path().glob("*.toml"))])
     return path
-
-
-def preset_of(study: Study) -> Preset | None:
-    """The preset that a study is named after, if its title still describes the study."""
-    if study.name not in PRESETS:
-        return None
-    model = load(study.name).conditions[0].settings
-    alike = all(
-        (settings.task, settings.environment, settings.population.size)
-        == (model.task, model.environment, model.population.size)
-        for _, _, settings in study.conditions
-    )
-    return PRESETS[study.name] if alike else None

@@ -71,7 +71,7 @@ def report(folder: Dir) -> None:
 def write_report(results: "Results", folder: Path) -> Path:
     """Report on one study. A preset's figures are named as in its paper."""
     from tutee.analysis import report
-    from tutee.api.loading import preset_of
+    from tutee.replication.presets import preset_of
 
     if preset := preset_of(results.study):
         chapter = report.Chapter(results, preset.title, preset.figures)

@@ -66,8 +66,9 @@ def saved_genomes(text: bytes, agents: int, anatomy: Anatomy, bound: float) -> G
         labels, values = ([genome[part] for genome in genes] for part in ("labels", "values"))
         genomes = check_genomes(kinds, labels, values, anatomy) if fitting else None
     except (ValueError, KeyError, TypeError, RecursionError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
-            f"population.start is not a list of agents as tutee exports them: {error!r}"
+            f"population.start is not a list of agents as tutee exports them ({cause})"
         ) from None
     if genomes is None:
         raise InputError(

@@ -9,7 +9,7 @@ from tutee.analysis.files import write
 from tutee.analysis.report import Chapter, Panel, write_report
 from tutee.analysis.results import Results
 from tutee.replication.chart import map_figure
-from tutee.replication.presets import PRESETS
+from tutee.replication.presets import PRESETS, preset_of
 from tutee.replication.robustness import standing, verdict_map
 from tutee.replication.verdicts import Evidence, Verdicts, judge
 
@@ -49,12 +49,15 @@ def write_dossier(
         table = verdict_map(published, varied)
         _save(table, folder / "readings.csv")
         preface.append(Panel("Claims by readings", _READINGS, standing(table), map_figure(table)))
-    chapters = [
-        Chapter(results, PRESETS[name].title, PRESETS[name].figures)
-        for name, results in published.items()
-    ]
+    chapters = [_chapter(name, results) for name, results in published.items()]
     write_report(folder, chapters, title=TITLE, preface=preface)
     return verdicts
+
+
+def _chapter(name: str, results: Results) -> Chapter:
+    preset = PRESETS[name]
+    title = preset.title if preset_of(results.study) else f"{name}, with other settings"
+    return Chapter(results, title, preset.figures)
 
 
 def shown(claims: pl.DataFrame) -> pl.DataFrame:

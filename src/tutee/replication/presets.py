@@ -1,6 +1,9 @@
 """The five published experiments. L is the long paper and S the short one."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from tutee.study.definition import Study
 
 
 class Preset(NamedTuple):
@@ -100,3 +103,18 @@ PRESETS = {
         ),
     )
 }
+
+
+def preset_of(study: "Study") -> Preset | None:
+    """The preset that a study is named after, if its title still describes the study."""
+    from tutee.study.definition import define  # which the list of presets need not wait for
+
+    if study.name not in PRESETS:
+        return None
+    model = define(study.name, PRESETS[study.name].table()).conditions[0].settings
+    alike = all(
+        (settings.task, settings.environment, settings.population.size)
+        == (model.task, model.environment, model.population.size)
+        for _, _, settings in study.conditions
+    )
+    return PRESETS[study.name] if alike else None
