@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tutee.compiled.jit import helper, index
+from tutee.compiled.jit import helper, index, lowest_one, signed
 from tutee.compiled.lanes import Floats, Integers
 
 LINK, START_OFF, END_OFF, START, END = 0, 2, 4, 3, 5
@@ -104,6 +104,15 @@ def precedes(genomes: Genomes, agent: int, first: int, second: int) -> bool:
 
 
 @helper
+def _markers(kinds: NDArray[np.uint8]) -> int:
+    """A bit for each of up to 64 genes that is a marker and switched on."""
+    markers = 0
+    for place in range(len(kinds)):
+        markers |= signed(kinds[place] & ON) << place
+    return markers
+
+
+@helper
 def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
     """Give each node the places at which its block starts and stops; -1 for both if it has none.
 
@@ -115,18 +124,19 @@ def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers)
     for node in range(len(starts)):
         starts[node] = stops[node] = -1
     first_marker, open_node = -1, -1
-    for place in range(length):
-        if not kinds[agent, place] & ON:
-            continue
-        if first_marker < 0:
-            first_marker = place
-        if open_node >= 0:
-            stops[open_node] = place
-        open_node = -1
-        if kinds[agent, place] == START:
-            node = labels[agent, place] - anatomy.inputs
-            if starts[node] < 0 or precedes(genomes, agent, place, starts[node]):
-                starts[node] = place
-                open_node = node
+    for first in range(0, length, 64):
+        markers = _markers(kinds[agent, first : first + 64])
+        while markers:
+            place, markers = index(first + lowest_one(markers)), markers & markers - 1
+            if first_marker < 0:
+                first_marker = place
+            if open_node >= 0:
+                stops[index(open_node)] = place
+            open_node = -1
+            if kinds[agent, place] == START:
+                node = index(labels[agent, place] - anatomy.inputs)
+                if starts[node] < 0 or precedes(genomes, agent, place, starts[node]):
+                    starts[node] = place
+                    open_node = node
     if open_node >= 0:
         stops[open_node] = first_marker + length

@@ -21,7 +21,9 @@ Table: TypeAlias = dict[str, Sequence[Any] | np.ndarray[Any, Any]]
 Tables: TypeAlias = dict[str, Table]
 """Those with rows, of: ``generations``, ``champions``, ``agents`` and ``genealogy``."""
 
-_ALWAYS_PRESENT = "innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"
+_UNMEASURED = dict.fromkeys(
+    ("innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"), np.nan
+)
 """Columns that are NaN when they are not measured."""
 
 
@@ -72,7 +74,7 @@ class Recorder:
             **self._world_columns,
             "fitness_mean": float(np.add.reduce(fitness)) / len(fitness),
             "fitness_best": float(fitness[fitness.argmax()]),
-            **dict.fromkeys(_ALWAYS_PRESENT, np.nan),
+            **_UNMEASURED,
             **details(),
             "evaluations": life.evaluations,
             "learning_steps": life.learning_steps,

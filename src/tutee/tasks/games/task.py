@@ -6,7 +6,7 @@ becomes 1 - s, or the game is misère, in which to lose is to complete a line.
 """
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from tutee.tasks.games.minimax import TABLE_BITS, Opponent, new_opponent
 from tutee.tasks.games.rules import GameSettings, Rules
 from tutee.tasks.protocol import Assessment, Task, World
 
+_OUTCOMES = {"wins": AGENT, "draws": NONE, "losses": OPPONENT}
 _WINNERS = {NONE: "none", OPPONENT: "opponent", AGENT: "agent"}
 
 
@@ -43,6 +44,15 @@ def _opponent(name: str, depth: int, misere: bool, random_ties: bool) -> Opponen
     return new_opponent(depth, misere, random_ties, TABLE_BITS)
 
 
+class _Draw(NamedTuple):
+    """The games of a generation."""
+
+    openings: Integers
+    reversed: NDArray[np.bool_]
+    fixtures: list[tuple[Opponent, Integers]]
+    """Which of the games each opponent plays."""
+
+
 class Game(Task):
     """Each opening is a case that can be reversed."""
 
@@ -52,6 +62,7 @@ class Game(Task):
         self.cases = len(self.rules.moves)
         self._matches = matches_for(self.rules, self._tactics.weighs_boards)
         self._scores = scores(self.rules, settings.reversal)
+        self._last_draw: tuple[World | None, Any] = None, None
 
     def opponent(self, reversed_: bool) -> Opponent:
         """The opponent in a normal or a reversed game."""
@@ -64,23 +75,24 @@ class Game(Task):
         self, networks: Networks, world: World, key: int
     ) -> tuple[Records, NDArray[np.bool_]]:
         """The games, and whether each is reversed."""
-        count = self._settings.openings
-        openings = shuffled(key + 1, self.cases)[:count] if count else np.arange(self.cases)
-        records, reversed_ = (
-            opened(self.rules, openings[:, None], networks.agents),
-            world.reversed[openings],
-        )
-        for mode in (False, True):
-            if len(games := (reversed_ == mode).nonzero()[0]):
-                self._matches.play(networks, self.opponent(mode), games, records, key)
-        return records, reversed_
+        count, (known, draw) = self._settings.openings, self._last_draw
+        if count or known is not world:
+            openings = shuffled(key + 1, self.cases)[:count] if count else np.arange(self.cases)
+            reversed_ = world.reversed[openings]
+            modes = [(mode, np.flatnonzero(reversed_ == mode)) for mode in set(reversed_.tolist())]
+            draw = _Draw(openings[:, None], reversed_, [(self.opponent(m), g) for m, g in modes])
+            self._last_draw = world, draw
+        records = opened(self.rules, draw.openings, networks.agents)
+        for opponent, games in draw.fixtures:
+            self._matches.play(networks, opponent, games, records, key)
+        return records, draw.reversed
 
     def assess(self, networks: Networks, world: World, key: int) -> Assessment:
         records, reversed_ = self._play(networks, world, key)
         fitness, ends = np.zeros(networks.agents), np.zeros(3, np.int64)
         _tally(records, reversed_, self._scores, fitness, ends)
-        shares = (ends / records.winners.size).tolist()
-        outcomes = {"wins": shares[AGENT], "draws": shares[NONE], "losses": shares[OPPONENT]}
+        counts, games = ends.tolist(), records.winners.size
+        outcomes = {name: counts[winner] / games for name, winner in _OUTCOMES.items()}
         return Assessment(fitness, lambda: outcomes)
 
     def experience(self, networks: Networks, world: World, key: int) -> Stimuli:
