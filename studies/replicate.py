@@ -56,18 +56,14 @@ def verdict_table(claims, readings, explored):
 
 
 def part_table(parts, claims):
+    """The parts that keep a claim from support; all of them where only the correction does."""
     unsupported = claims.filter(pl.col("verdict") != "supported")["id"].implode()
+    holds = pl.col("verdict") == "supported"
+    blamed = parts.filter(pl.col("id").is_in(unsupported), ~holds | holds.all().over("id"))
+    numbers = blamed.select("id", "part", "difference", "low", "high", "verdict").rows()
     rows = [
-        (
-            p["id"],
-            p["part"],
-            f"{p['difference']:+.3f}",
-            f"{p['low']:+.3f} to {p['high']:+.3f}",
-            p["verdict"],
-        )
-        for p in parts.filter(
-            pl.col("id").is_in(unsupported), pl.col("verdict") != "supported"
-        ).rows(named=True)
+        (claim, part, f"{mean:+.3f}", f"{low:+.3f} to {high:+.3f}", verdict)
+        for claim, part, mean, low, high, verdict in numbers
     ]
     return markdown(("Id", "Part", "Difference", "95% interval", "Before correction"), rows)
 
