@@ -26,7 +26,7 @@ from numba.core.compiler import CompileResult
 logger = logging.getLogger("tutee.compiling")
 
 _PACKAGE = Path(__file__).parent.parent
-_FOLDERS_WITH_KERNELS = ("compiled", "model", "tasks")
+_KERNEL_SOURCES = "compiled/*.py", "model/*.py", "tasks/games/*.py", "tasks/patterns.py"
 _CHECKSUM_BYTES = 32
 
 
@@ -36,8 +36,8 @@ def _edition() -> str:
     versions = sys.version, numba.__version__, llvmlite.__version__
     flags = [getattr(config, name) for name in ("BOUNDSCHECK", "OPT")]
     digest = hashlib.sha256(repr((versions, flags)).encode())
-    for folder in _FOLDERS_WITH_KERNELS:
-        for source in sorted((_PACKAGE / folder).rglob("*.py")):
+    for pattern in _KERNEL_SOURCES:
+        for source in sorted(_PACKAGE.glob(pattern)):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
 

@@ -32,7 +32,11 @@ def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.in
 
     Stops early after the first generation that ends later than `seconds` from now.
     """
-    simulation, deadline = Simulation(job), time.monotonic() + seconds
+    with Simulation(job) as simulation:
+        return _advance(simulation, state, until, time.monotonic() + seconds)
+
+
+def _advance(simulation: Simulation, state: Arrays | None, until: int, deadline: float) -> Segment:
     elders = None if state is None else simulation.restore(state)
     first = elders.generation + 1 if elders else 0
     if first >= until:

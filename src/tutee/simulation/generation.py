@@ -1,6 +1,7 @@
 """The life of one generation (L3.2-3.3): born, taught, scored."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -65,6 +66,12 @@ class Simulation:
         self._genome_length = genome_length(settings.network, self.anatomy)
         for phase in phases(settings):
             self._admit(phase)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.task.close()
 
     def _admit(self, settings: Settings) -> None:
         """Let users' code refuse now what it would refuse late in the run."""

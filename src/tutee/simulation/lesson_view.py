@@ -19,7 +19,11 @@ def next_lesson(job: Job, state: Arrays, pupil: int) -> Table:
 
     A pupil that nobody teaches gives no columns.
     """
-    simulation = Simulation(job)
+    with Simulation(job) as simulation:
+        return _next_lesson(simulation, state, pupil)
+
+
+def _next_lesson(simulation: Simulation, state: Arrays, pupil: int) -> Table:
     task, elders = simulation.task, simulation.restore(state)
     moment = next(simulation.timeline.moments(elders.generation + 1, elders.reversed))
     life = simulation.live(moment, elders)

@@ -44,7 +44,8 @@ class Plan(NamedTuple):
         """Replicate 0, carrying only the attachments that it needs."""
         names = map(source_name, references(condition.settings)) if self.sources else ()
         held = self.study.attachments
-        return Job(condition.settings, 0, {name: held[name] for name in names if name in held})
+        needed = {name: held[name] for name in names if name in held}
+        return Job(condition.settings, 0, needed | condition.settings.task.objects())
 
 
 def run_key(model: str, replicate: int) -> str:

@@ -1,7 +1,7 @@
 """What the simulation asks of a task. A task supplies stimuli and scores, and never teaches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +57,13 @@ class Task(ABC):
     def encoding(self) -> dict[str, Any]:
         """What inputs and outputs stand for, as plain data, where that depends on the run."""
         return {}
+
+    def for_saved(self, encoding: Mapping[str, Any]) -> "Task":
+        """This task as agents that were saved with `encoding` must meet it."""
+        return self
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the task holds open."""
 
     def describe(self) -> list[str]:
         """Lines that tell the user, before a study runs, how their data or code was understood."""

@@ -36,6 +36,10 @@ class TaskSettings(Section):
         """The task's size, where the settings alone tell it."""
         return None
 
+    def objects(self) -> dict[str, Any]:
+        """Objects of this process that workers need too. `build` finds them in its attachments."""
+        return {}
+
     @abstractmethod
     def build(self, attachments: Attachments, key: int) -> "Task":
         """Make the task. `key` is the same for all arms and generations of a replicate."""
