@@ -106,8 +106,10 @@ class Game(Task):
 
     def chance(self, world: World) -> float:
         """What a player scores who picks among the legal moves at random."""
-        modes = world.reversed.tolist()
-        return sum(self._random_scores(mode)[case] for case, mode in enumerate(modes)) / self.cases
+        total = 0.0  # not sum(), which rounds differently from Python 3.12 on
+        for case, mode in enumerate(world.reversed.tolist()):
+            total += self._random_scores(mode)[case]
+        return total / self.cases
 
     def _random_scores(self, reversed_: bool) -> list[float]:
         known = self._settings.model_dump_json(exclude={"openings", "lesson"}), reversed_
