@@ -1,12 +1,16 @@
 """Files that are whole or absent, and that show when they have been damaged."""
 
+import contextlib
 import os
-from collections.abc import Iterator, MutableMapping
+import time
+from collections.abc import Callable, Iterator, MutableMapping
 from hashlib import sha256
 from pathlib import Path
 
 DRAFT = ".tutee-draft"
 _SEAL_BYTES = 32
+_PAUSE_SECONDS = 0.05
+_REMOVE_TRIES, _REPLACE_TRIES = 40, 200
 
 
 class DamageError(OSError):
@@ -22,10 +26,28 @@ def write_whole(path: Path, content: bytes, *, flush: bool = False, alone: bool 
             if flush:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        _retry(lambda: draft.replace(path), _REPLACE_TRIES)
     except OSError as error:
-        draft.unlink(missing_ok=True)
+        remove(draft)
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def remove(path: Path) -> None:
+    """Deletes a file if it is there. One that a reader holds open for two seconds is left."""
+    with contextlib.suppress(PermissionError):
+        _retry(lambda: path.unlink(missing_ok=True), _REMOVE_TRIES)
+
+
+def _retry(change: Callable[[], object], tries: int) -> None:
+    """Waits for readers: on Windows an open file can be neither deleted nor replaced."""
+    for _ in range(tries - 1):
+        try:
+            change()
+        except PermissionError:
+            time.sleep(_PAUSE_SECONDS)
+        else:
+            return
+    change()
 
 
 class SealedFiles(MutableMapping[str, bytes]):
@@ -50,7 +72,7 @@ class SealedFiles(MutableMapping[str, bytes]):
         write_whole(self._folder / name, _seal(name, content) + content)
 
     def __delitem__(self, name: str) -> None:
-        (self._folder / name).unlink(missing_ok=True)
+        remove(self._folder / name)
 
     def __iter__(self) -> Iterator[str]:
         return (path.name for path in self._folder.glob("*"))
