@@ -4,7 +4,7 @@ import pytest
 from tutee.analysis.recovery import changes, recovery, window_means
 
 
-def run(fitness, at, replicate=0):
+def run(fitness, at, replicate=0, chance=0.0):
     generations = range(len(fitness))
     return pl.DataFrame(
         {
@@ -12,6 +12,7 @@ def run(fitness, at, replicate=0):
             "replicate": replicate,
             "generation": generations,
             "change": [g in at for g in generations],
+            "chance": chance,
             "fitness_mean": fitness,
             "fitness_best": [f + 0.1 for f in fitness],
         }
@@ -43,3 +44,28 @@ def test_a_run_that_never_recovers_is_censored_and_one_without_change_is_kept():
 def test_a_window_leaves_out_its_stop():
     means = window_means(run([1.0, 2.0, 4.0, 8.0], []), ["fitness_mean"], range(1, 3))
     assert means["fitness_mean"].to_list() == [3]
+
+
+@pytest.mark.parametrize(
+    ("fitness", "time", "recovered"),
+    [
+        ([0.4, 0.4, 0.45, 0.45, 0.45], 3, False),  # below chance, and no drop
+        ([0.4, 0.4, 0.3, 0.4, 0.4], 3, False),  # back to a level below chance
+        ([0.5, 0.5, 0.5, 0.5, 0.5], 3, False),  # at chance
+        ([0.4, 0.4, 0.6, 0.6, 0.6], 3, False),  # better, but it had nothing to lose
+        ([0.52, 0.52, 0.1, 0.49, 0.49], 3, False),  # 90% regained, and still below chance
+        ([0.52, 0.52, 0.1, 0.49, 0.51], 2, True),
+        ([0.8, 0.8, 0.8, 0.9, 0.9], 0, True),
+    ],
+)
+def test_only_a_population_above_chance_recovers(fitness, time, recovered):
+    row = recovery(run(fitness, [2], chance=0.5)).row(0, named=True)
+    assert (row["recovery_time"], row["recovered"]) == (time, recovered)
+    assert row["censored"] is not recovered
+
+
+def test_chance_is_that_of_each_generation_and_may_be_unknown():
+    fitness = [0.6, 0.6, 0.6, 0.6]
+    assert not changes(run(fitness, [2], chance=[0.5, 0.5, 0.7, 0.7]))["recovered"].item()
+    assert changes(run(fitness, [2], chance=float("nan")))["recovered"].item()
+    assert changes(run(fitness, [2], chance=None))["recovered"].item()

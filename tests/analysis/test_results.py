@@ -58,10 +58,10 @@ def test_compare_is_a_paired_test_over_the_window(parity):
 
 def test_a_budget_compares_arms_at_equal_cost(parity):
     """Peers are ranked before they teach, so after generation 0 culture assesses twice over."""
-    (row,) = parity.compare("final_fitness", budget={"evaluations": 30}).to_dicts()
-    assert row["evaluations"] == row["baseline_evaluations"] == 30
-    assert row["mean"] == pytest.approx(fitness(parity, "culture")[:, :3].mean())
-    assert row["baseline_mean"] == pytest.approx(fitness(parity, "evolution")[:, :5].mean())
+    (row,) = parity.compare("final_fitness", budget={"evaluations": 24}).to_dicts()
+    assert row["evaluations"] == row["baseline_evaluations"] == 18
+    assert row["mean"] == pytest.approx(fitness(parity, "culture")[:, :2].mean())
+    assert row["baseline_mean"] == pytest.approx(fitness(parity, "evolution")[:, [0, 2]].mean())
 
 
 @pytest.mark.parametrize("baseline", ["evolution", "culture"])

@@ -13,8 +13,8 @@ TWO_ARMS = define("two", {"arms": {"a": {"culture.enabled": False}, "b": {}}})
 
 
 def runs_of(baseline, other):
-    values = [(0, r, v) for r, v in enumerate(baseline)] + [(1, r, v) for r, v in enumerate(other)]
-    return pl.DataFrame(values, schema=["condition", "replicate", "x"], orient="row")
+    ours, theirs = (pl.DataFrame({"x": x}).with_row_index("replicate") for x in (other, baseline))
+    return {(1, 0): (ours, theirs)}
 
 
 def test_paired_agrees_with_scipy():
@@ -34,9 +34,7 @@ def test_holm_known_answer():
 
 
 def test_identical_arms_show_no_difference():
-    row = compare(TWO_ARMS, runs_of([0.1, 0.5, 0.7], [0.1, 0.5, 0.7]), ["x"], "a").row(
-        0, named=True
-    )
+    row = compare(TWO_ARMS, runs_of([0.1, 0.5, 0.7], [0.1, 0.5, 0.7]), ["x"]).row(0, named=True)
     assert row["finding"] == "no difference"
     assert [row[name] for name in ("difference", "low", "high", "effect_size", "p")] == [
         0,
@@ -48,13 +46,13 @@ def test_identical_arms_show_no_difference():
 
 
 def test_one_replicate_decides_nothing():
-    row = compare(TWO_ARMS, runs_of([0.1], [0.9, 0.8]), ["x"], "a", margin=5).row(0, named=True)
+    row = compare(TWO_ARMS, runs_of([0.1], [0.9, 0.8]), ["x"], margin=5).row(0, named=True)
     assert (row["n"], row["p"], row["finding"]) == (1, 1, "unclear")
 
 
 def test_equivalence_needs_a_margin_and_evidence():
     runs = runs_of([0.0] * 8, [0.01, -0.01] * 4)
-    findings = [compare(TWO_ARMS, runs, ["x"], "a", m)["finding"][0] for m in (None, 0.002, 0.02)]
+    findings = [compare(TWO_ARMS, runs, ["x"], m)["finding"][0] for m in (None, 0.002, 0.02)]
     assert findings == ["unclear", "unclear", "equivalent"]
 
 

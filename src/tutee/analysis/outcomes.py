@@ -1,34 +1,20 @@
 """One number per run, and the tables that summarise those numbers. Imports no SciPy."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Real
+from collections.abc import Sequence
 
 import polars as pl
 
 from tutee.analysis.columns import COSTS, OF_A_RUN, require
 from tutee.analysis.recovery import BEFORE, RUN, recovery
 from tutee.analysis.selection import Window
-from tutee.errors import InputError
-from tutee.simulation.resolution import unknown
 from tutee.study.outcome import Outcome
 
 AT_A_CHANGE = "level_before", "drop", "recovery_time", "recovered"
 
 
-def within(
-    generations: pl.DataFrame, window: Window, budget: Mapping[str, float] | None = None
-) -> pl.DataFrame:
-    """The rows of a window. With a budget, each run ends before it has spent more than that."""
-    inside = pl.col("generation").is_between(*window, closed="left")
-    if not isinstance(budget or {}, Mapping):
-        raise InputError(f"budget is {budget!r}; name the cost, as in {{'evaluations': 20_000}}")
-    for cost, most in (budget or {}).items():
-        if cost not in COSTS:
-            raise unknown("cost", str(cost), COSTS)
-        if not isinstance(most, Real):
-            raise InputError(f"budget: {cost} should be a number, not {most!r}")
-        inside &= pl.col(cost).cum_sum().over(RUN) <= float(most)
-    return generations.filter(inside)
+def within(generations: pl.DataFrame, window: Window) -> pl.DataFrame:
+    """The rows of a window."""
+    return generations.filter(pl.col("generation").is_between(*window, closed="left"))
 
 
 def check(generations: pl.DataFrame, measures: Sequence[str]) -> None:
@@ -38,14 +24,20 @@ def check(generations: pl.DataFrame, measures: Sequence[str]) -> None:
 
 
 def per_run(rows: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
-    """A row for each run: a column's mean, a cost's total, or a measure of the run."""
+    """A row for each run: a column's mean, a cost's total, or a measure of the run.
+
+    ``recovery_time`` is always followed by ``censored``, which says if it is only a lower bound.
+    """
     of_recovery = [name for name in measures if name in (*AT_A_CHANGE, "mean_best")]
     numbers = rows.group_by(RUN, maintain_order=True).agg(
         _number(name).alias(name) for name in measures if name not in of_recovery
     )
     if of_recovery:
         numbers = numbers.join(recovery(rows), on=RUN, maintain_order="left")
-    return numbers.select(*RUN, *measures)
+    names = list(measures)
+    if "recovery_time" in names:
+        names.insert(names.index("recovery_time") + 1, "censored")
+    return numbers.select(*RUN, *names)
 
 
 def _number(name: str) -> pl.Expr:

@@ -61,7 +61,11 @@ class Results:
         return outcomes.means(self.outcome, self.generations, [*changes, "final_fitness", *COSTS])
 
     def recovery(self, *, generations: Window | None = None) -> pl.DataFrame:
-        """A row for each run: how it fared at its changes, on average, and what it cost."""
+        """A row for each run: how it fared at its changes, on average, and what it cost.
+
+        ``censored`` marks a run that did not recover from some change, so that its
+        ``recovery_time`` is only a lower bound.
+        """
         require(self.generations, "fitness_mean")
         rows = outcomes.within(self.generations, window_of(self.study, generations))
         measures = *outcomes.AT_A_CHANGE, "mean_best", "final_fitness", *COSTS
@@ -80,20 +84,17 @@ class Results:
     ) -> pl.DataFrame:
         """Paired differences between each arm and the baseline, by default the first arm.
 
-        With a `budget`, such as ``{"evaluations": 20_000}``, a run counts only until it has spent
-        that. With a `margin`, arms that do not differ are tested for equivalence within it.
+        With a `budget`, such as ``{"evaluations": 20_000}``, both runs of a pair are read at the
+        same costs, up to that one. It raises InputError if the budget does not pay for a
+        generation, if an arm never spends it, or if the arms meet a change at different costs.
+        With a `margin`, arms that do not differ are tested for equivalence within it.
         """
-        from tutee.analysis.comparison import comparison, usual_measures
+        from tutee.analysis.comparison import comparison
 
         baseline = next(iter(self.study.arms)) if baseline is None else baseline
         selection = Selection(self.study, arms, where).against(baseline)
-        rows = outcomes.within(self.generations, window_of(self.study, generations), budget)
-        names = [measures] if isinstance(measures, str) else list(measures or usual_measures(rows))
-        outcomes.check(self.generations, names)
-        if margin is not None and not (isinstance(margin, int | float) and margin > 0):
-            raise InputError(f"margin should be a number above 0, not {margin!r}")
-        names = list(dict.fromkeys(names))
-        return comparison(self.outcome, selection.rows(rows), names, baseline, margin)
+        window = window_of(self.study, generations)
+        return comparison(self.generations, selection, measures, baseline, window, budget, margin)
 
     def plot(self, name: str = "fitness", **options: Any) -> "Figure":
         """A Matplotlib figure. Every plot takes `arms` and `where`.

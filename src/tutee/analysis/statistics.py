@@ -7,17 +7,20 @@ freedom. The effect size is Cohen's d_z = mean(d) / sd(d).
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from tutee.study.definition import Study
 
 LEVEL = 0.05
+
+Pairs: TypeAlias = Mapping[tuple[int, int], tuple[pl.DataFrame, pl.DataFrame]]
+"""For a condition and its baseline condition, by their places, the runs of each."""
 
 
 class Estimate(NamedTuple):
@@ -103,34 +106,49 @@ def pairs_of(study: Study, arm: str, baseline: str) -> list[tuple[int, int]]:
 
 def compare(
     study: Study,
-    runs: pl.DataFrame,
+    pairs: Pairs,
     measures: Sequence[str],
-    baseline: str,
     margin: float | None = None,
+    costs: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """Compare every other arm with the baseline arm, at each point of the sweep.
+    """Compares conditions with their baselines. Returns a row for each pair and measure.
 
-    `runs` has a row for each run, with ``condition``, ``replicate`` and the measures. Only
-    replicates that both arms have count. Holm's correction covers all the rows returned. With a
-    `margin`, arms that do not differ are called equivalent only if a test shows that they are.
+    A run is a row with ``replicate``, the measures and the `costs`, which are only averaged. Only
+    replicates that both conditions have count. Holm's correction covers all the rows returned. With
+    a `margin`, arms that do not differ are called equivalent only if a test shows that they are.
+    Censored times cannot show that arms are alike, so with any that finding is "unclear".
     """
-    values: dict[int, dict[int, dict[str, Any]]] = {}
-    for run in runs.select("condition", "replicate", *measures).iter_rows(named=True):
-        values.setdefault(run["condition"], {})[run["replicate"]] = run
-    rows, estimates = [], []
-    for arm in (arm for arm in study.arms if arm != baseline):
-        for (one, other), measure in itertools.product(pairs_of(study, arm, baseline), measures):
-            ours, theirs = values.get(one, {}), values.get(other, {})
-            shared = sorted(ours.keys() & theirs.keys())
-            both = np.array([(ours[r][measure], theirs[r][measure]) for r in shared], float)
-            both = both.reshape(-1, 2)[~np.isnan(both).reshape(-1, 2).any(axis=1)]
-            if len(both):
-                estimates.append(paired(both[:, 0] - both[:, 1]))
-                rows.append((one, other, arm, baseline, measure, *both.mean(axis=0)))
+    rows, estimates, notes = [], [], []
+    for (one, other), (ours, theirs) in pairs.items():
+        runs = ours.join(theirs, on="replicate").sort("replicate")
+        arms = study.conditions[one].arm, study.conditions[other].arm
+        for measure in measures:
+            both = _both(runs, measure)
+            known = ~np.isnan(both).any(axis=1)
+            if known.any():
+                estimates.append(paired(both[known, 0] - both[known, 1]))
+                rows.append((one, other, *arms, measure, *both[known].mean(axis=0)))
+                spent = [mean for cost in costs for mean in _both(runs, cost)[known].mean(axis=0)]
+                censored = [0, 0]
+                if measure == "recovery_time":
+                    censored = _both(runs, "censored")[known].sum(axis=0, dtype=int).tolist()
+                notes.append((*spent, *censored))
     names = "condition", "baseline_condition", "arm", "baseline", "measure", "mean", "baseline_mean"
     kinds = [pl.Int64] * 2 + [pl.String] * 3 + [pl.Float64] * 2
     frame = pl.DataFrame(rows, schema=dict(zip(names, kinds, strict=True)), orient="row")
-    return frame.hstack(_findings(estimates, margin))
+    noted = {**dict.fromkeys(costs, pl.Float64), "censored": pl.Int64}
+    schema = {side + name: kind for name, kind in noted.items() for side in ("", "baseline_")}
+    frame = frame.hstack(_findings(estimates, margin))
+    frame = frame.hstack(pl.DataFrame(notes, schema=schema, orient="row"))
+    alike = pl.col("finding").is_in(["no difference", "equivalent"])
+    unknown = alike & (pl.col("censored") + pl.col("baseline_censored") > 0)
+    return frame.with_columns(finding=pl.when(unknown).then(pl.lit("unclear")).otherwise("finding"))
+
+
+def _both(runs: pl.DataFrame, column: str) -> NDArray[np.float64]:
+    """[replicate, side]: a column of paired runs, with NaN for null."""
+    sides = [runs[name].cast(pl.Float64).to_numpy() for name in (column, f"{column}_right")]
+    return np.column_stack(sides)
 
 
 def _findings(estimates: list[Estimate], margin: float | None) -> pl.DataFrame:
