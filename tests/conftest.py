@@ -1,4 +1,4 @@
-"""Kernels run with bounds checks on and their argument types checked, in workers too."""
+"""Kernels run with bounds checks on, in workers too."""
 
 import os
 

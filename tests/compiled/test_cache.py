@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -80,3 +81,19 @@ def test_an_emptied_or_damaged_file_is_replaced(package):
 def test_a_cache_folder_that_cannot_be_written_does_no_harm(package):
     (package.parent / "cache").write_text("a file in the way stops even the superuser")
     assert call(package) == (14, True)
+
+
+def test_only_the_versions_that_were_used_lately_are_kept(package):
+    cache, now = package.parent / "cache", time.time()
+    ages = {f"{number:016x}": number for number in range(1, 10)} | {"my-notes": 400}
+    for name, days in ages.items():
+        (cache / name).mkdir(parents=True)
+        (cache / name / "tutee.kernel").touch()
+        os.utime(cache / name, (now, now - days * 86400))
+    call(package)
+    kept = [name for name in ages if (cache / name).exists()]
+    assert kept == [*list(ages)[:7], "my-notes"]
+
+    os.utime(cache / kept[0], (now, now - 31 * 86400))
+    call(package, NUMBA_CPU_NAME="generic")
+    assert [name for name in ages if (cache / name).exists()] == kept[1:]

@@ -12,6 +12,7 @@ import logging
 import os
 import pickle
 import sys
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ logger = logging.getLogger("tutee.compiling")
 _PACKAGE = Path(__file__).parent.parent
 _KERNEL_SOURCES = "compiled/*.py", "model/*.py", "tasks/games/*.py", "tasks/patterns.py"
 _CHECKSUM_BYTES = 32
+_VERSIONS_KEPT = 8
+_SECONDS_KEPT = 30 * 24 * 3600
 
 
 @functools.cache
@@ -55,7 +58,9 @@ class KernelCache(NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with contextlib.suppress(OSError):
-            stored = self._path(sig, target_context.codegen()).read_bytes()
+            stored = (path := self._path(sig, target_context.codegen())).read_bytes()
+            with contextlib.suppress(OSError):  # a read-only cache still serves
+                os.utime(path.parent)
             checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(code).digest() == checksum:
                 return CompileResult._rebuild(target_context, *pickle.loads(code))
@@ -65,8 +70,20 @@ class KernelCache(NullCache):
     def save_overload(self, sig: Any, cres: Any) -> None:
         code = serialize.dumps(cres._reduce())
         path = self._path(sig, cres.codegen)
-        draft = path.with_name(uuid.uuid4().hex)
+        draft = path.with_name(f"tutee.{uuid.uuid4().hex}")
         with contextlib.suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(hashlib.sha256(code).digest() + code)
             draft.replace(path)
+            _delete_unused(path.parent.parent)
+
+
+def _delete_unused(root: Path) -> None:
+    """Delete the kernels of other versions, unless they are among the last few that were used."""
+    used = {folder: folder.stat().st_mtime for folder in root.glob("[0-9a-f]" * 16)}
+    for rank, folder in enumerate(sorted(used, key=used.__getitem__, reverse=True)):
+        if rank >= _VERSIONS_KEPT or used[folder] < time.time() - _SECONDS_KEPT:
+            with contextlib.suppress(OSError):  # it holds files that are not kernels
+                for path in folder.glob("tutee.*"):
+                    path.unlink()
+                folder.rmdir()

@@ -5,14 +5,13 @@ off: a kernel allocates nothing and counts no references, so passing arrays to a
 Results go into arrays that the caller brings, and small work arrays come from `scratch`.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, config, types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, overload_method
 from numba.np.arrayobj import populate_array
 
@@ -21,7 +20,8 @@ from tutee.compiled.cache import KernelCache
 F = TypeVar("F", bound=Callable[..., Any])
 
 CACHE_LINE = 64
-_CHECKED = getattr(config, "BOUNDSCHECK", False)
+MAX_SCRATCH_BYTES = 2**19
+"""The limit on one `scratch` array. Networks of the largest size need two thirds of it."""
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _njit: Any = numba.njit
 
@@ -33,24 +33,12 @@ signed = cast(Callable[[Any], int], np.int64)
 def kernel(function: F, variant: str = "") -> F:
     """Compile a function that Python calls, and keep the machine code for later processes.
 
-    The first call fixes the types of the arguments. Working them out anew costs more than many a
-    kernel does, so later calls are only checked under ``NUMBA_BOUNDSCHECK=1``, as in the tests.
-    `variant` tells apart closures made from one definition.
+    Numba checks the types and memory order of the arguments at every call. `variant` tells apart
+    closures made from one definition.
     """
     dispatcher: Any = _njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}.{variant}")
-
-    entry: Any
-
-    def compile_and_call(*args: Any) -> Any:
-        nonlocal entry
-        compiled = dispatcher.compile(tuple(map(numba.typeof, args)))
-        dispatcher.disable_compile()
-        entry = dispatcher if _CHECKED else compiled
-        return entry(*args)
-
-    entry = compile_and_call
-    return cast(F, functools.wraps(function)(lambda *args: entry(*args)))
+    return cast(F, dispatcher)
 
 
 def helper(function: F) -> F:
@@ -70,7 +58,10 @@ def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
 
 @primitive
 def scratch(_typing: Any, shape: Any, dtype: Any) -> Any:
-    """``scratch(shape, dtype)`` is an uninitialised array on the stack. Never call it in a loop."""
+    """``scratch(shape, dtype)`` is an uninitialised array on the stack. Never call it in a loop.
+
+    Raises MemoryError above `MAX_SCRATCH_BYTES`, where the stack might overflow unnoticed.
+    """
     array_type = types.Array(dtype.instance_type, len(shape), "C")
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -81,6 +72,11 @@ def scratch(_typing: Any, shape: Any, dtype: Any) -> Any:
         for extent in reversed(extents):
             strides.append(builder.mul(count, itemsize))
             count = builder.mul(count, extent)
+        too_large = builder.icmp_unsigned(
+            ">", builder.mul(count, itemsize), count.type(MAX_SCRATCH_BYTES)
+        )
+        with builder.if_then(too_large, likely=False):
+            context.call_conv.return_user_exc(builder, MemoryError, ("too large for the stack",))
         data = builder.alloca(item, size=count)
         data.align = CACHE_LINE
         array = context.make_array(array_type)(context, builder)
