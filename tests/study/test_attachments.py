@@ -1,14 +1,14 @@
 """Files and Python objects that a study names."""
 
-import functools
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
 from studying import TINY, assert_same, contents, run, tiny
 
 import tutee
-from tutee.study.sources import describe
+from tutee.study import rehearsal
 
 RULE = "def last(fitness, count, rng):\n    return list(range(len(fitness)))[-count:]\n"
 STUDY = """
@@ -61,7 +61,7 @@ def test_loading_and_opening_run_no_code(path, tmp_path):
     assert not trace.exists()
     run(study, tmp_path / "out")
     trace.unlink()
-    tutee.tasks.attachments._module.cache_clear()
+    tutee.tasks.attachments.load_file.cache_clear()
     assert tutee.open(tmp_path / "out").generations.height == 4
     assert not trace.exists()
 
@@ -94,10 +94,10 @@ def test_a_bad_saved_population_in_any_arm_is_refused_first(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_module_is_hashed_and_a_missing_one_is_refused(tmp_path, monkeypatch):
+def test_a_module_is_copied_and_a_missing_one_is_refused(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     study = tiny({"culture.choice": "rules_of_mine:last"})
-    with pytest.raises(tutee.InputError, match="no module 'rules_of_mine'"):
+    with pytest.raises(tutee.InputError, match="No module named 'rules_of_mine'"):
         run(study)
     (tmp_path / "rules_of_mine.py").write_text(RULE)
     monkeypatch.syspath_prepend(tmp_path)
@@ -119,48 +119,117 @@ def test_an_object_resumes_only_while_it_is_the_same(tmp_path, made):
     for _ in range(2):
         run(tutee.load(TINY, {"culture.choice": from_agent(0)}), tmp_path)
     assert len(made) == 4
-    with pytest.raises(tutee.InputError, match="SHA-256 of <python>:lambda"):
+    with pytest.raises(tutee.InputError, match="now give other numbers"):
         run(tutee.load(TINY, {"culture.choice": from_agent(1)}), tmp_path)
     with pytest.raises(tutee.InputError, match=r"hand it to tutee\.load again"):
         tutee.load(tmp_path / "study.toml")
 
 
-CELL = """
+TASK = """
+from pathlib import Path
+
 import numpy as np
-SIZE, TABLE = 3, np.arange(4)
-def helper(x, power=2): return TABLE * x**power
-class Base:
-    scale = 0.5
-class Mine(Base):
-    def __init__(self, gain=1): self.gain = gain
-    @staticmethod
-    def score(x): return np.sin(helper(x) + SIZE)
+import helper
+from parts.bits import patterns
+
+class Task:
+    inputs, outputs = 3, 1
+
+    def score(self, agents, rng):
+        import late
+
+        scale = float(Path(__file__).with_name("scale.txt").read_text())
+        return helper.reward(agents(patterns)[:, :, 0].mean(axis=1)) * scale * late.ONE
 """
+BESIDE = {
+    "task.py": TASK,
+    "helper.py": "def reward(x): return x * 2",
+    "late.py": "ONE = 1",
+    "parts/bits.py": "from . import eye\npatterns = eye.EYE",
+    "parts/eye.py": "import numpy\nEYE = numpy.eye(3)",
+    "scale.txt": "1",
+}
 
 
-def cell(text):
-    scope = {"__name__": "notebook"}
-    exec(text, scope)
-    return scope["Mine"]
+def own_task(folder, files=None, **changes):
+    for name, text in (BESIDE | (files or {})).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    task = {"task.kind": "python", "task.code": f"{folder}/task.py:Task"}
+    return tutee.load(task | {"replicates": 2, "generations": 4, "population.size": 8} | changes)
+
+
+def test_a_task_file_finds_what_lies_beside_it_on_workers_too(tmp_path):
+    study = own_task(tmp_path / "code")
+    for module in (tmp_path / "code").rglob("*.py"):
+        module.unlink()  # as on a worker that shares no file system
+    assert_same(run(study, workers=2), run(study))
+
+
+def test_a_folder_keeps_the_modules_that_a_task_imports(tmp_path):
+    task = TASK.replace('Path(__file__).with_name("scale.txt").read_text()', "1")
+    first = run(own_task(tmp_path / "code", {"task.py": task}), tmp_path / "out")
+    shutil.rmtree(tmp_path / "code")
+    assert_same(run(tutee.load(tmp_path / "out/study.toml")), first)
+
+
+def test_two_tasks_may_each_have_a_module_of_one_name(tmp_path):
+    once = run(own_task(tmp_path / "a", {"helper.py": "def reward(x): return x * 1"})).generations
+    twice = run(own_task(tmp_path / "b")).generations
+    assert (twice["fitness_mean"] == 2 * once["fitness_mean"]).all()
+
+
+@pytest.mark.parametrize("edit", [{"helper.py": "def reward(x): return x * 3"}, {"scale.txt": "2"}])
+@pytest.mark.parametrize("more", [{}, {"generations": 6}, {"replicates": 3}])
+def test_an_edit_to_what_a_task_imports_or_reads_is_refused(tmp_path, edit, more):
+    run(own_task(tmp_path / "code"), tmp_path / "out")
+    before = contents(tmp_path / "out")
+    with pytest.raises(tutee.InputError, match="fitness_mean in generation 0 was"):
+        run(own_task(tmp_path / "code", edit, **more), tmp_path / "out")
+    assert contents(tmp_path / "out") == before
+
+
+def test_an_edit_that_changes_no_number_is_accepted(tmp_path):
+    run(own_task(tmp_path / "code"), tmp_path / "out")
+    study = own_task(tmp_path / "code", {"helper.py": "reward = lambda x: x + x"}, generations=6)
+    assert_same(run(study, tmp_path / "out"), run(study))
+
+
+def test_a_change_that_only_matters_late_in_a_long_run_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(rehearsal, "REPLAY_SECONDS", 0)
+    data = {"frame": pl.DataFrame({"early": [1.0], "late": [1.0]})}
+
+    class Task:
+        inputs = outputs = 1
+
+        def __init__(self, column="early"):
+            self.scale = data["frame"][column][0]
+
+        def score(self, agents, rng):
+            return agents([[1.0]])[:, 0, 0] * self.scale
+
+    table = {"task": {"kind": "python", "code": Task}, "schedule.8.task.parameters.column": "late"}
+    run(tutee.load(table, {"replicates": 1, "generations": 10}), tmp_path)
+    data["frame"] = data["frame"].with_columns(late=2.0)
+    with pytest.raises(tutee.InputError, match="the agents of generation 9 get other scores"):
+        run(tutee.load(table, {"replicates": 1, "generations": 12}), tmp_path)
 
 
 @pytest.mark.parametrize(
-    "edit",
+    "helper",
     [
-        ("= 3", "= 4"),
-        ("(4)", "(5)"),
-        ("power=2", "power=3"),
-        ("0.5", "0.6"),
-        ("sin", "cos"),
-        ("+", "-"),
+        "def reward(x): return x + np.random.rand()",
+        "LUCK = np.random.rand()\ndef reward(x): return x + LUCK",
     ],
 )
-def test_an_objects_description_covers_what_it_uses(edit):
-    assert describe(cell(CELL)) == describe(cell("\n" + CELL))
-    assert describe(cell(CELL)) != describe(cell(CELL.replace(*edit)))
+def test_unseeded_randomness_is_refused_before_the_study_starts(tmp_path, helper):
+    study = own_task(tmp_path / "code", {"helper.py": f"import numpy as np\n{helper}"})
+    with pytest.raises(tutee.InputError, match=r"two tries with the same seed differ.*np\.random"):
+        run(study, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
-def test_the_description_of_an_instance_or_a_partial_covers_its_values():
-    mine = cell(CELL)
-    assert describe(mine(1)) == describe(mine(1)) != describe(mine(2))
-    assert describe(functools.partial(mine, 1)) != describe(functools.partial(mine, 2))
+def test_the_provenance_says_how_the_task_was_read(tmp_path):
+    run(own_task(tmp_path / "code"), tmp_path / "out")
+    (description,) = tutee.open(tmp_path / "out").outcome.provenance["tasks"]
+    assert "3 input(s) and 1 output(s)" in description

@@ -15,6 +15,9 @@ import tutee
 from tutee.study import provenance, work
 from tutee.study.estimate import estimate
 from tutee.study.folder import Folder
+from tutee.study.plan import Plan
+from tutee.tasks.catalogue import TASKS
+from tutee.tasks.parity import Parity
 
 STORED = Path(__file__).parent / "format-1"
 SWEPT = {"sweep": {"culture.cycles": [1, 2]}}
@@ -221,3 +224,26 @@ def test_a_folder_from_the_first_release_opens_whole(caplog):
     assert results.outcome.table("genealogy").height == 3 * 4 * 4
     assert list(results.study.attachments) == ["rule.py"]
     assert not caplog.text
+
+
+@pytest.mark.skipif(provenance.NUMERICS_VERSION != 1, reason="it was made with numerics 1")
+@pytest.mark.parametrize(
+    ("more", "new_work"),
+    [({}, []), ({"generations": 7}, [(4, 7)] * 3), ({"replicates": 2}, [(0, 4)] * 3)],
+)
+def test_a_folder_from_the_first_release_resumes_and_extends(tmp_path, made, more, new_work):
+    folder = shutil.copytree(STORED, tmp_path / "copy")
+    study = tutee.load(folder / "study.toml", more)
+    run(study, folder)
+    assert made == new_work
+    assert_unbroken(folder, study)
+
+
+def test_a_new_setting_at_its_default_renames_no_run(monkeypatch):
+    class Newer(Parity):
+        gadget: int = 0
+
+    before = Plan.of(tiny()).models
+    monkeypatch.setitem(TASKS, "parity", Newer)
+    assert Plan.of(tiny()).models == before
+    assert not {*Plan.of(tiny({"task.gadget": 1})).models} & {*before}

@@ -114,7 +114,7 @@ def test_a_measure_can_change_neither_the_run_nor_its_columns():
         ({"measures.record": [lambda generation: {"a b": 1}]}, "cannot name a column"),
         ({"measures.record": [lambda generation: {f"n{generation.number}": 1}]}, "same names"),
         ({"measures.record": [lambda _: {"a": 1}, lambda _: {"a": 2}]}, "another measure"),
-        ({"measures.record": [lambda _: {"a": np.random.rand()}]}, "differ in own_a"),
+        ({"measures.record": [lambda _: {"a": np.random.rand()}]}, "differ: own_a"),
         ({"culture.choice": lambda fitness, count, rng: [-1] * count}, "whole numbers from 0"),
         ({"culture.choice": lambda fitness: 0}, "TypeError"),
     ],

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 class Preset(NamedTuple):
-    """An experiment. What is not stated here is assumed, at its default."""
+    """An experiment. It gives a value for every setting of the model, so no default can move it."""
 
     name: str
     title: str
@@ -15,6 +15,8 @@ class Preset(NamedTuple):
     """What the experiment's paper fixes: by dotted key, the value and its source."""
     assumed: dict[str, tuple[Any, str]]
     """Values taken from the other paper, with their source there."""
+    chosen: dict[str, Any]
+    """Our values for what both papers leave open."""
     figures: dict[str, str]
     """The paper's figure for each plot: fitness, teaching, error, genotypic or phenotypic."""
 
@@ -22,7 +24,7 @@ class Preset(NamedTuple):
         """The study."""
         values = {key: value for key, (value, _) in (self.stated | self.assumed).items()}
         arms = {"evolution": {"culture.enabled": False}, "culture": {"culture.enabled": True}}
-        return values | {"arms": arms}
+        return self.chosen | values | {"arms": arms}
 
 
 _LONG = {
@@ -56,6 +58,38 @@ _SHORT = {
     "measures.probes": ("patterns", "S2.2"),
     **_FROM_SHORT,
 }
+_CHOSEN = {
+    "network.hidden": [10],
+    "network.dormant_nodes": 2,
+    "network.dormant_links": 1,
+    "network.density": 1.0,
+    "network.skip_links": False,
+    "evolution.selection": "tournament",
+    "evolution.elites": 0,
+    "evolution.crossover_points": "same",
+    "evolution.marker_mutation": 0.0005,
+    "evolution.protect_outputs": True,
+    "evolution.immigrants": 0.0,
+    "culture.cycle": "pass",
+    "culture.noise_size": 0.5,
+    "culture.shuffled": False,
+    "learning.cycles": 0,
+    "learning.error": "cross-entropy",
+    "learning.rate": 0.5,
+    "measures.phenotype": "taught",
+}
+_BY_TASK = {
+    "network.initial_weight": (20.0, 2.0, 0.125),
+    "network.weight_bound": (60.0, 30.0, 30.0),
+    "evolution.tournament": (5, 5, 3),
+    "evolution.mutation_unit": ("node", "gene", "gene"),
+    "culture.match": ("order", "label", "label"),
+    "culture.error": ("squared", "cross-entropy", "squared"),
+    "culture.rate": (1.0, 0.03, 0.001),
+}
+_PARITY, _TIC_TAC_TOE, _CONNECT_FOUR = (
+    _CHOSEN | {key: values[task] for key, values in _BY_TASK.items()} for task in range(3)
+)
 
 
 def _figures(paper: str, first: int, *plots: str) -> dict[str, str]:
@@ -71,6 +105,7 @@ PRESETS = {
             "5-bit parity, reversed at generation 200",
             _LONG | {"task.kind": ("parity", "L4.4"), "task.bits": (5, "L4.4")},
             _FROM_SHORT,
+            _PARITY,
             _figures("Long", 5, "fitness", "teaching"),
         ),
         Preset(
@@ -78,6 +113,7 @@ PRESETS = {
             "Tic-tac-toe against minimax, reversed at generation 200",
             _LONG | {"task.kind": ("tic-tac-toe", "L4.17")},
             _FROM_SHORT,
+            _TIC_TAC_TOE,
             _figures("Long", 9, "fitness", "teaching"),
         ),
         Preset(
@@ -85,6 +121,7 @@ PRESETS = {
             "Connect-four against minimax, reversed at generation 200",
             _LONG | {"task.kind": ("connect-four", "L4.28"), "population.size": (50, "L4.1")},
             _FROM_SHORT,
+            _CONNECT_FOUR,
             _figures("Long", 13, "fitness", "teaching"),
         ),
         Preset(
@@ -92,6 +129,7 @@ PRESETS = {
             "5-bit parity with 50 agents, reversed at generation 200",
             _SHORT | {"environment.at": ([200], "S4")},
             {},
+            _PARITY,
             _figures("Short", 1, "error"),
         ),
         Preset(
@@ -99,6 +137,7 @@ PRESETS = {
             "5-bit parity with 50 agents, reversed every 20 generations",
             _SHORT | {"environment.every": (20, "S4")},
             {},
+            _PARITY,
             _figures("Short", 4, "error"),
         ),
     )

@@ -10,6 +10,7 @@ from tutee.model.network import Networks, decode, pick
 from tutee.simulation.advance import advance
 from tutee.simulation.generation import Simulation
 from tutee.simulation.job import Job
+from tutee.simulation.replay import unrepeatable
 from tutee.simulation.resolution import phases
 from tutee.tasks.protocol import Task, World
 
@@ -25,24 +26,22 @@ _UNFAIR = (
     "numbers once for all agents, and take no mean over the first axis."
 )
 _FLAT = f"{AGENTS} random agents all had the same score, so selection may have nothing to go on."
-_UNREPEATABLE = (
-    "Two runs with the same seed differ in {}. In rules and measures, draw random numbers only "
-    "from the generator provided, and keep nothing from one call to the next."
-)
 
 
 def problems(job: Job) -> list[str]:
     """A sentence for each fault."""
     try:
-        simulation = Simulation(job)
-        networks = decode(founders(job.settings.network, simulation.anatomy, AGENTS, 0))
-        found = [
-            problem
-            for world in _worlds(job, simulation.task.cases)
-            for problem in _of_scores(simulation.task, networks, world)
-        ]
-        if not found:
-            found += _of_runs(job)
+        with Simulation(job) as simulation:
+            networks = decode(founders(job.settings.network, simulation.anatomy, AGENTS, 0))
+            found = [
+                problem
+                for world in _worlds(job, simulation.task.cases)
+                for problem in _of_scores(simulation.task, networks, world)
+            ]
+        if not found and (
+            problem := unrepeatable(job, advance(job, None, 3).tables["generations"])
+        ):
+            found.append(problem)
     except InputError as error:
         return [str(error)]
     return list(dict.fromkeys(found))
@@ -66,11 +65,3 @@ def _of_scores(task: Task, networks: Networks, world: World) -> Iterator[str]:
         yield _UNFAIR
     elif np.ptp(first) == 0 and not world.reversed.any():
         yield _FLAT
-
-
-def _of_runs(job: Job) -> Iterator[str]:
-    one, other = (advance(job, None, 3).tables["generations"] for _ in range(2))
-    for name in one:
-        if not np.array_equal(one[name], other.get(name, []), equal_nan=True):
-            yield _UNREPEATABLE.format(name)
-            return

@@ -1,6 +1,7 @@
 """From dotted keys, as users write them, to checked settings and back. Imports no Numba."""
 
 import difflib
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -49,6 +50,7 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
     return root
 
 
+@functools.cache
 def declared(task: type[TaskSettings]) -> dict[str, FieldInfo]:
     """Every setting of a run on this kind of task, by dotted key."""
     fields: dict[str, FieldInfo] = {}

@@ -2,10 +2,8 @@
 
 import io
 import logging
-from collections.abc import Mapping
 
 from tutee.errors import InputError
-from tutee.simulation.job import Job
 from tutee.study.coordinator import Coordinator, Watcher
 from tutee.study.definition import Study
 from tutee.study.folder import Folder
@@ -15,7 +13,7 @@ from tutee.study.outcome import Outcome
 from tutee.study.plan import Plan
 from tutee.study.pools import Pool
 from tutee.study.provenance import provenance
-from tutee.study.rehearsal import rehearse
+from tutee.study.rehearsal import rehearse, replay_stored
 
 logger = logging.getLogger(__name__)
 
@@ -23,36 +21,34 @@ logger = logging.getLogger(__name__)
 def execute(study: Study, folder: Folder | None, pool: Pool, watch: Watcher) -> Outcome:
     """Make the runs that are still to be made. A refused study leaves the folder untouched."""
     plan = planned(study, folder)
-    jobs = plan.jobs()
     if folder is None or not folder.holds_study():
-        pool.prepare(len(jobs))  # so that workers start while the study is rehearsed
-    rehearse(study)
+        pool.prepare(len(set(plan.models)) * study.replicates)  # workers start during the trial
+    tasks = rehearse(study)
     if folder:
         with folder.locked():
-            return _execute_in(folder, plan, jobs, pool, watch)
+            # Planned again, since another writer may have come and gone.
+            return _execute_in(folder, folder.check(Plan.of(study)), tasks, pool, watch)
     ledger = Ledger({})
-    Coordinator(study, jobs, ledger, pool, to_disk=False).run(watch)
-    return outcome(study, plan.models, ledger, provenance(plan))
+    Coordinator(study, plan.jobs(), ledger, pool, to_disk=False).run(watch)
+    return outcome(study, plan.models, ledger, provenance(plan, tasks))
 
 
 def planned(study: Study, folder: Folder | None) -> Plan:
     """The study's plan, if the folder can take it."""
     if study.code:
         logger.warning("%s runs Python code: %s", study.name, ", ".join(study.code))
-    plan = Plan.of(study)
-    if folder:
-        folder.check(plan)
-    return plan
+    return folder.check(Plan.of(study)) if folder else Plan.of(study)
 
 
 def _execute_in(
-    folder: Folder, plan: Plan, jobs: Mapping[str, Job], pool: Pool, watch: Watcher
+    folder: Folder, plan: Plan, tasks: list[str], pool: Pool, watch: Watcher
 ) -> Outcome:
-    folder.check(plan)  # again, since another writer may have come and gone
-    study, ledger = plan.study, folder.ledger()
+    study, jobs, ledger = plan.study, plan.jobs(), folder.ledger()
     if (longest := max(map(ledger.lived, jobs))) > study.generations:
         raise InputError(f"{folder.path} holds runs of {longest} generations; ask for no fewer")
-    for damage in folder.adopt(plan):
+    if difference := replay_stored(plan, ledger):
+        raise folder.refusal([difference])
+    for damage in folder.adopt(plan, tasks):
         logger.warning("%s; writing it anew", damage)
     unfinished = [key for key in jobs if ledger.lived(key) < study.generations]
     for key in unfinished:

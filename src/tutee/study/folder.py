@@ -13,10 +13,10 @@ from typing import Any
 import filelock
 
 from tutee.errors import InputError
-from tutee.study.files import DRAFT, DamageError, SealedFiles, write_whole
+from tutee.study.files import DRAFT, DamageError, SealedFiles, remove, write_whole
 from tutee.study.ledger import Ledger
 from tutee.study.plan import Plan
-from tutee.study.provenance import FORMAT, differences, provenance
+from tutee.study.provenance import FORMAT, continued, differences, provenance
 
 RECORD = "provenance.json"
 STUDY = "study.toml"
@@ -77,18 +77,24 @@ class Folder:
             if self._digest(copy) == record["hashes"][name]
         }
 
-    def check(self, plan: Plan) -> None:
-        """Refuse a plan that would overwrite other files or change the study that is here."""
+    def check(self, plan: Plan) -> Plan:
+        """Returns the plan with the names that its runs have in this folder.
+
+        Raises InputError if running it would overwrite other files or change the study here.
+        """
         if not self.holds_study():
-            return check_free(self.path)
+            check_free(self.path)
+            return plan
         with contextlib.suppress(DamageError):  # the runs' keys still tell which of them are ours
-            if found := differences(self.record(), plan):
-                raise InputError(
-                    f"{self.path} holds a study that this one would change:\n  "
-                    + "\n  ".join(found)
-                    + "\nName another folder, or undo the change."
-                )
-        return None
+            plan = continued(record := self.record(), plan)
+            if found := differences(record, plan):
+                raise self.refusal(found)
+        return plan
+
+    def refusal(self, reasons: list[str]) -> InputError:
+        """Returns the error for a study that would change the one that is here."""
+        lines = "\n  ".join([f"{self.path} holds a study that this one would change:", *reasons])
+        return InputError(f"{lines}\nName another folder, or undo the change.")
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -108,19 +114,21 @@ class Folder:
         finally:
             lock.release()
 
-    def adopt(self, plan: Plan) -> list[str]:
+    def adopt(self, plan: Plan, tasks: list[str]) -> list[str]:
         """Make the plan this folder's study. Returns the damage that was found, and is mended."""
-        record: dict[str, Any] = provenance(plan) | {"later": [], "checksums": {}}
+        now = provenance(plan, tasks)
+        record: dict[str, Any] = now | {"later": [], "checksums": {}}
         damage = []
         try:
             if self.holds_study():
-                record = _carried_on(self.record(), provenance(plan))
+                record = _carried_on(self.record(), now)
                 damage = self.damage(record)
         except DamageError as error:
             damage = [str(error)]
         study = plan.study
         record.setdefault("name", study.name)
-        record |= {"hashes": plan.digests, "models": plan.models, "study": study.resolved()}
+        record |= {key: now[key] for key in ("format", "hashes", "tasks")}
+        record |= {"models": plan.models, "study": study.resolved()}
         copies = {name: _copy_name(name, digest) for name, digest in plan.digests.items()}
         moved = dataclasses.replace(study, places={name: copies[name] for name in study.places})
         files = {copies[name]: content for name, content in plan.sources.items()}
@@ -138,7 +146,7 @@ class Folder:
         record["checksums"] |= digests
         stale = [name for name in files if self._digest(name) != digests[name]]
         for name in stale:
-            (self.path / name).unlink(missing_ok=True)
+            remove(self.path / name)
         text = json.dumps(record | {"checksum": _checksum(record)}, indent=1)
         write_whole(self.path / RECORD, text.encode(), flush=True)
         for name in stale:

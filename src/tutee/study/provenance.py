@@ -12,7 +12,7 @@ from typing import Any
 from tutee.errors import InputError
 from tutee.simulation.job import NUMERICS_VERSION
 from tutee.study.definition import ONLY_ARM, Condition, Extent, Study, define
-from tutee.study.plan import Plan, essences
+from tutee.study.plan import Plan, model_names, model_values
 
 FORMAT = 1
 """Of the results folder. Goes up when an earlier tutee could no longer read it."""
@@ -22,8 +22,8 @@ _LETTERS_SHOWN = 100
 _LIBRARIES = "numpy", "numba", "llvmlite", "polars", "scipy", "gymnasium", "duckdb", "distributed"
 
 
-def provenance(plan: Plan) -> dict[str, Any]:
-    """What this process would make the plan's results with."""
+def provenance(plan: Plan, tasks: list[str]) -> dict[str, Any]:
+    """What this process would make the plan's results with. `tasks` says how they were read."""
     return {
         "format": FORMAT,
         "tutee": _version("tutee"),
@@ -33,6 +33,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
         "platform": platform.platform(),
         "libraries": {name: _version(name) for name in _LIBRARIES if _version(name)},
         "hashes": plan.digests,
+        "tasks": tasks,
     }
 
 
@@ -52,8 +53,16 @@ def stored_study(record: Mapping[str, Any]) -> Study:
         raise InputError(f"the study stored by tutee {record['tutee']}: {error}") from None
 
 
+def continued(record: Mapping[str, Any], plan: Plan) -> Plan:
+    """Returns the plan with its models named as in a folder's record, where they are there."""
+    names = dict(
+        zip(model_names(stored_study(record), record["hashes"]), record["models"], strict=True)
+    )
+    return plan._replace(models=[names.get(model, model) for model in plan.models])
+
+
 def differences(record: Mapping[str, Any], plan: Plan) -> list[str]:
-    """Why the plan is not the recorded study, or that study with more work added."""
+    """Why a `continued` plan is not the recorded study, or that study with more work added."""
     if record["numerics"] != NUMERICS_VERSION:
         return [
             f"tutee {record['tutee']} (numerics {record['numerics']}) made it, and this version "
@@ -68,7 +77,7 @@ def differences(record: Mapping[str, Any], plan: Plan) -> list[str]:
     kept = {(each.arm, model) for each, model in zip(new.conditions, plan.models, strict=True)}
     if list(old.arms) == [ONLY_ARM]:  # a study without arms may be given some
         kept |= {(ONLY_ARM, model) for model in plan.models}
-    before = zip(old.conditions, record["models"], essences(old, record["hashes"]), strict=True)
+    before = zip(old.conditions, record["models"], model_values(old, record["hashes"]), strict=True)
     lost = [(each, values) for each, model, values in before if (each.arm, model) not in kept]
     for condition, values in lost[:_CONDITIONS_COMPARED]:
         found += _changes(condition, values, plan)
@@ -83,7 +92,7 @@ def _changes(lost: Condition, old: dict[str, Any], plan: Plan) -> list[str]:
     for key, value in lost.point.items():
         if key in study.sweep and value is not None and value not in study.sweep[key]:
             return [f"sweep.{key}: {json.dumps(value)} is there, and not here"]
-    now = zip(study.conditions, essences(study, plan.digests), strict=True)
+    now = zip(study.conditions, model_values(study, plan.digests), strict=True)
     nearest = min(
         (_unlike(old, new) for each, new in now if lost.arm in (each.arm, ONLY_ARM)), key=len
     )

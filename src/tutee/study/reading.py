@@ -7,7 +7,7 @@ import dataclasses
 import os
 import tomllib
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from tutee.errors import InputError
 from tutee.simulation.resolution import MAX_NESTING, Reference
 from tutee.study.definition import Study, define
-from tutee.tasks.attachments import source_file
+from tutee.tasks.attachments import imported_files, source_file
 
 MAX_STUDY_BYTES = 2_000_000
 MAX_FILE_BYTES = 1_000_000_000
@@ -47,7 +47,8 @@ def make_study(
     if stray := attachments.keys() - set(study.code):
         raise InputError(f"{min(stray)} is a Python object, given to a setting that takes none")
 
-    places = {}
+    places: dict[str, Path] = {}
+    found = {file: home / os.path.expanduser(to) for file, to in moved.items()}  # noqa: PTH111
     for reference in study.references:
         if reference.text.startswith(LIVE) and reference.text not in attachments:
             raise InputError(
@@ -55,10 +56,27 @@ def make_study(
                 "a file cannot hold; hand it to tutee.load again, or name it as 'file.py:name'"
             )
         if (file := file_of(reference)) and file not in places:
-            place = home / os.path.expanduser(moved.get(file, file))  # noqa: PTH111 (never raises)
-            attachments[file] = _read(place, MAX_FILE_BYTES, f"{reference.key}: ")
-            places[file] = str(place.absolute())
-    return dataclasses.replace(study, attachments=attachments, places=places)
+            places[file] = found.get(file, home / os.path.expanduser(file))  # noqa: PTH111
+            attachments[file] = _read(places[file], MAX_FILE_BYTES, f"{reference.key}: ")
+    for file in filter(None, map(source_file, study.code)):
+        attachments[f"{file}:__file__"] = str(places[file].absolute())
+        _attach_imports(file, attachments, places, found)
+    absolute = {file: str(place.absolute()) for file, place in places.items()}
+    return dataclasses.replace(study, attachments=attachments, places=absolute)
+
+
+def _attach_imports(
+    file: str, attachments: dict[str, Any], places: dict[str, Path], moved: Mapping[str, Path]
+) -> None:
+    """Attaches the modules beside a code file that it imports, and those that they import."""
+    queue = [(PurePath(PurePath(file).name), file)]
+    for path, name in queue:
+        for imported in imported_files(path, attachments[name]):
+            key = (PurePath(file).parent / imported).as_posix()
+            place = moved.get(key, places[file].parent / imported)
+            if imported not in dict(queue) and os.path.isfile(place):  # noqa: PTH113
+                places[key], attachments[key] = place, _read(place, MAX_FILE_BYTES)
+                queue.append((imported, key))
 
 
 def file_of(reference: Reference) -> str | None:

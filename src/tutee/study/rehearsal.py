@@ -1,43 +1,48 @@
-"""A short trial of a study before any run starts.
+"""A short trial of a study before any run starts, and a replay of the runs that it would extend.
 
-It refuses what only a task or a file can show to be wrong, and compiles the kernels once, here,
-so that workers find them in the cache.
+The trial refuses what only a task or a file can show to be wrong. It also compiles the kernels
+once, in this process, so that workers find them in the cache.
 """
 
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from tutee.errors import InputError
 from tutee.simulation.job import Job
 from tutee.simulation.resolution import references
+from tutee.simulation.settings import Settings
 from tutee.study.definition import Condition, Study
+from tutee.study.ledger import Ledger
+from tutee.study.packing import unpack
+from tutee.study.plan import Plan, run_key
 from tutee.study.work import explain
-from tutee.tasks.attachments import load_code, source_file
 
 logger = logging.getLogger(__name__)
 
+REPLAY_SECONDS = 2.0
+"""For all conditions together, beyond the first two generations of each."""
 _RUN_NAMES = {"arm", "replicate", "condition"}
 _LINES_SHOWN = 12
 
 
-def rehearse(study: Study) -> None:
-    """Try each case that could go wrong in a way of its own, and say what is about to be run."""
-    for reference in filter(source_file, study.code):  # a schedule may not come to it for hours
-        load_code(reference, study.attachments)
-    cases: dict[str, Condition] = {}
-    for condition, values in zip(study.conditions, study.identities, strict=True):
-        sized = bool(study.references) or not condition.settings.task.dimensions()
-        cases.setdefault(_case(values, sized), condition)
-    descriptions = []
-    for condition in cases.values():
+def rehearse(study: Study) -> list[str]:
+    """Runs two generations of each kind of condition, and logs what is about to be run.
+
+    Returns the descriptions of the tasks. Raises InputError if a task or a file cannot be used.
+    """
+    cases, descriptions = _cases(study, range(len(study.conditions))), []
+    for condition in (study.conditions[place] for place in cases):
         try:
             descriptions.append(_try(study.job(condition, 0), study))
         except InputError as error:
             where = f"{study.name} ({condition})" if len(cases) > 1 else study.name
             raise InputError(f"{where}: {error}") from error
-    _say(filter(None, descriptions))
+    descriptions = list(dict.fromkeys(filter(None, descriptions)))
+    _say(descriptions)
     _say(_schedule(each, study.generations) for each in study.conditions)
     if mute := next(filter(_is_mute, study.conditions), None):
         logger.warning(
@@ -45,6 +50,59 @@ def rehearse(study: Study) -> None:
             "To imitate the answers, set culture.imitate = 'outputs'.",
             mute,
         )
+    return descriptions
+
+
+def replay_stored(plan: Plan, ledger: Ledger) -> str | None:
+    """Replays a stored run of each kind of condition that has the user's own data or code.
+
+    Returns how the first that gives other numbers differs, or None.
+    """
+    from tutee.simulation.replay import replay
+
+    study, jobs = plan.study, plan.jobs()
+    longest = [
+        max((run_key(model, each) for each in range(study.replicates)), key=ledger.lived)
+        for model in plan.models
+    ]
+    own = {
+        place
+        for place, key in enumerate(longest)
+        if ledger.lived(key) and _is_users(jobs[key].settings)
+    }
+    for place in (cases := _cases(study, own)):
+        key = longest[place]
+        pieces = list(ledger.parts(key, "generations"))
+        rows = {name: np.concatenate([each[name] for each in pieces]) for name in pieces[0]}
+        try:
+            state = unpack(ledger.state(key) or b"", "state")["state"]
+        except KeyError:
+            state = None
+        try:
+            difference = replay(jobs[key], rows, state, REPLAY_SECONDS / len(cases))
+        except ValueError as error:
+            difference = explain(error)
+        if difference:
+            where = f"in a replay of {study.conditions[place]}"
+            return f"its code or data now give other numbers; {where}, {difference}"
+    return None
+
+
+def _is_users(settings: Settings) -> bool:
+    """Whether a run depends on anything outside tutee."""
+    return bool(references(settings)) or not settings.task.dimensions()
+
+
+def _cases(study: Study, among: Container[int]) -> list[int]:
+    """Returns the place of one condition for each kind that could go wrong in its own way."""
+    cases: dict[str, int] = {}
+    for place, (condition, values) in enumerate(
+        zip(study.conditions, study.identities, strict=True)
+    ):
+        if place in among:
+            sized = bool(study.references) or not condition.settings.task.dimensions()
+            cases.setdefault(_case(values, sized), place)
+    return list(cases.values())
 
 
 def _is_mute(condition: Condition) -> bool:
@@ -68,13 +126,17 @@ def _is_choice(value: object) -> bool:
 
 
 def _try(job: Job, study: Study) -> str:
-    """Live the founders' generation and one that is born and taught. Describe the task."""
+    """Runs the founders' generation and one that is bred and taught. Describes the task."""
     from tutee.simulation.advance import advance
     from tutee.simulation.generation import Simulation
+    from tutee.simulation.replay import unrepeatable
 
     try:
-        description = "\n".join(Simulation(job).task.describe())
+        with Simulation(job) as simulation:
+            description = "\n".join(simulation.task.describe())
         columns = advance(job, None, min(2, study.generations)).tables["generations"]
+        if _is_users(job.settings) and (problem := unrepeatable(job, columns)):
+            raise InputError(problem)
     except InputError:
         raise
     except (Exception, SystemExit) as error:

@@ -1,45 +1,117 @@
-"""The files and Python objects that settings refer to.
+"""The files and Python objects that settings refer to, and the loading of users' code.
 
-They travel with a run, so a worker needs no shared file system and a results folder keeps a copy.
+They are sent with each run, so a worker needs no shared file system, and a results folder keeps a
+copy. A code file and the modules beside it are imported from these bytes, into a package of their
+own. So two tasks may each have a ``helper.py``, and an edit takes effect without a restart.
 """
 
+import ast
+import builtins
 import functools
-import hashlib
+import importlib
+import importlib.abc
+import itertools
 import pkgutil
 import sys
-import types
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from importlib.machinery import ModuleSpec
+from pathlib import Path, PurePath
+from types import ModuleType
 from typing import Any, TypeAlias
 
 from tutee.errors import InputError
 
 Attachments: TypeAlias = Mapping[str, Any]
-"""A file's bytes by its path as the settings give it, or a live object by its whole reference."""
+"""A file's bytes by its path as the settings give it, or a Python object by its whole reference.
+
+``file.py:__file__`` holds the place from which that code file was read.
+"""
+
+_PACKAGE_NUMBERS = itertools.count()
 
 
 def source_file(reference: str) -> str | None:
-    """The file in a reference to code of the form ``file.py:name``."""
+    """Returns the file in a reference of the form ``file.py:name``, and None for any other."""
     place = reference.rpartition(":")[0]
     return place if place.endswith(".py") else None
 
 
+def imported_files(path: PurePath, source: bytes) -> Iterator[PurePath]:
+    """Yields the files that a module's import statements could mean, without running it.
+
+    `path` and the results are relative to the folder that holds the top-level modules.
+    """
+    try:
+        statements = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):  # reported with its line when the code is loaded
+        return
+    for statement in statements:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            level, module = getattr(statement, "level", 0), getattr(statement, "module", None)
+            package = path.parts[:-level] if level else ()
+            for name in (f"{module or ''}.{alias.name}" for alias in statement.names):
+                parts = *package, *filter(None, name.split("."))
+                for end in range(1, len(parts) + 1):
+                    yield PurePath(*parts[:end], "__init__.py")
+                    yield PurePath(*parts[: end - 1], f"{parts[end - 1]}.py")
+
+
 def load_code(reference: str, attachments: Attachments) -> Any:
-    """The object that ``file.py:name`` or ``module:name`` refers to. This runs the user's code."""
+    """Returns the object that ``file.py:name`` or ``module:name`` refers to.
+
+    This runs the user's code, and raises InputError if that fails.
+    """
     if reference in attachments:
         return attachments[reference]
-    path = source_file(reference)
     try:
-        if path is None:
+        if (file := source_file(reference)) is None:
             return pkgutil.resolve_name(reference)
-        return getattr(_module(path, attachments[path]), reference.rpartition(":")[2])
+        folder = PurePath(file).parent
+        beside = tuple(
+            (PurePath(name).relative_to(folder), source)
+            for name, source in attachments.items()
+            if name != file and name.endswith(".py") and PurePath(name).is_relative_to(folder)
+        )
+        module = load_file(attachments.get(f"{file}:__file__", file), attachments[file], beside)
+        return getattr(module, reference.rpartition(":")[2])
     except Exception as error:
         raise InputError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
 
 
 @functools.lru_cache(maxsize=32)
-def _module(path: str, source: bytes) -> types.ModuleType:
-    module = types.ModuleType(f"tutee_user_{hashlib.sha256(source).hexdigest()[:16]}")
-    module.__file__ = path
-    sys.modules[module.__name__] = module  # dataclasses look their module up
-    exec(compile(source, path, "exec"), module.__dict__)
-    return module
+def load_file(place: str, source: bytes, beside: tuple[tuple[PurePath, bytes], ...]) -> ModuleType:
+    """Runs a code file that can import the modules `beside` it, and returns its module."""
+    files = {path.with_suffix("").parts: (Path(place).parent / path, text) for path, text in beside}
+    importer = _Importer(files | {("__task__",): (Path(place), source)})
+    sys.meta_path.insert(0, importer)
+    if (folder := str(Path(place).parent)) not in sys.path:
+        sys.path.append(folder)  # for modules that are imported by a name in a string
+    return importlib.import_module(f"{importer.package}.__task__")
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Serves files, each a path and its bytes by the parts of its module's name, as one package."""
+
+    def __init__(self, files: dict[tuple[str, ...], tuple[Path, bytes]]) -> None:
+        self.package, self._files = f"tutee_user_{next(_PACKAGE_NUMBERS)}", files
+        self._modules = {parts[:end] for parts in files for end in range(len(parts) + 1)}
+
+    def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        package, *parts = fullname.split(".")
+        if package != self.package or tuple(parts) not in self._modules:
+            return None
+        return ModuleSpec(fullname, self, is_package=tuple(parts) not in self._files)
+
+    def exec_module(self, module: ModuleType) -> None:
+        parts = tuple(module.__name__.split(".")[1:])
+        if file := self._files.get(parts) or self._files.get((*parts, "__init__")):
+            module.__file__ = str(file[0])
+            vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+            exec(compile(file[1], file[0], "exec"), vars(module))
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        if not level and (name.partition(".")[0],) in self._modules:
+            globals, level = {"__package__": self.package}, 1
+        return __import__(name, globals, locals, fromlist, level)
