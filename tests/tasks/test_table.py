@@ -7,7 +7,7 @@ from tasks.own_samples import flowers, job_of, rows_of, stage
 from tutee.errors import InputError
 from tutee.model.activation import respond, shared
 from tutee.simulation.advance import advance
-from tutee.tasks.table import rows
+from tutee.tasks.table import formats
 from tutee.tasks.table.columns import read_data
 from tutee.tasks.table.settings import Table
 
@@ -17,6 +17,11 @@ CLEAN = "mass,soil,kind\n1.5,clay,a\n-2,sand,b\n1250.25,clay,a\n"
 def read(text, **keys):
     content = text if isinstance(text, bytes) else text.encode()
     return read_data(content, Table(**{"path": "t.csv", "target": "kind", **keys}))
+
+
+def held_rows(study, replicate=0):
+    task, _, world = stage(study, replicate=replicate)
+    return task.parts(world)[1].rows
 
 
 @pytest.fixture
@@ -74,8 +79,17 @@ def test_files_as_people_save_them_read_alike(text):
         (CLEAN.replace(",b", ",a"), "same in every row"),
         (CLEAN + CLEAN, "line 5 repeats the header"),
         (CLEAN + "9,Total,a\n", "line 5 is a row of totals"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-        ("x,kind\n5%,a\n7%,b\n", "'5%' is not a plain number"),
+        (CLEAN + "4.5,clay,Mean\n", "line 5 is a row of totals or other summaries"),
+        (CLEAN + "1,clay,a\n2,clay,b\n3,sand,b\n9,clay,Max\n", "line 8 is a row of totals"),
+        ("x,kind\n5 kg,a\n7 kg,b\n", "'5 kg' is not a plain number"),
+        ("x,kind\n2020-01-05,a\n2020-02-07,b\n", "'2020-01-05' is not a plain number"),
+        ("x,kind\n5%,a\n0.7,b\n", "'0.7' is not in %"),
+        ("x,kind\n$5,a\n€7,b\n", "'€7' is not in \\$"),
+        ("x\tkind\n1.234\ta\n987\tb\n", "set task.decimal"),
+        ("x,kind\n17,5,a\n23,5,b\n", "line 2 has 3 cell"),
+        (b"PAR1\0\0\0", "not a whole CSV, Parquet or .xlsx"),
+        (b"PK\3\4\0\0", "not a whole CSV, Parquet or .xlsx"),
+        (b"\x1f\x8b\x08\0", "not a whole CSV, Parquet or .xlsx"),
         ("x;kind\n1,234;a\n987;b\n", "set task.decimal"),
         ("x;kind\n1.234;a\n987;b\n", "set task.decimal"),
         ("x,kind\n", "no rows"),
@@ -98,7 +112,7 @@ def test_settings_settle_doubts():
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(rows, "MAX_CELLS", 8)
+    monkeypatch.setattr(formats, "MAX_CELLS", 8)
     with pytest.raises(InputError, match="limits"):
         read(CLEAN)
 
@@ -111,14 +125,14 @@ def test_rows_and_types_are_described(table):
 
 def test_held_out_rows_do_not_touch_the_run(table):
     lines = flowers().splitlines()
-    held_out = stage(table(flowers()))[0].held_out.rows
+    held_out = held_rows(table(flowers()))
     before = rows_of(table(flowers(), "width"))
     for row in held_out:
         lines[row + 1] = "900,clay,-50,a"
     after = rows_of(table("\n".join(lines), "width"))
     assert np.array_equal(before["fitness_mean"], after["fitness_mean"])
     assert (after["held_out_fitness_mean"] < 0).all()
-    assert set(stage(table(flowers()), replicate=1)[0].held_out.rows) != set(held_out)
+    assert set(held_rows(table(flowers()), replicate=1)) != set(held_out)
 
 
 @pytest.mark.parametrize("reversed_", [False, True])
@@ -127,7 +141,7 @@ def test_held_out_scores_follow_from_the_exported_encoding(table, reversed_):
     task, networks, world = stage(study, reversed_)
     encoding = json.loads(advance(job_of(study), None, 1).champion["portrait"])["encoding"]
     names, *cells = (line.split(",") for line in flowers().splitlines())
-    held_out = [dict(zip(names, cells[row], strict=True)) for row in task.held_out.rows]
+    held_out = [dict(zip(names, cells[row], strict=True)) for row in held_rows(study)]
 
     def value(unit, row):
         if "category" in unit:

@@ -1,1 +1,1 @@
-"""A user's table as a task: from text to rows, from rows to columns, from those to patterns."""
+"""A user's table as a task: from a file to rows of text, to typed columns, to patterns."""

@@ -1,37 +1,28 @@
-"""From rows of text to columns of numbers or categories. What is in doubt is refused."""
+"""Chooses a table's columns and rows as the settings say, and gives each column its type."""
 
-import itertools
-import unicodedata
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 from tutee.errors import InputError
-from tutee.tasks.table.numbers import NOTATIONS, is_number, meant_as_numbers
-from tutee.tasks.table.rows import SEPARATORS, UNNAMED, Rows, listed, misnamed, read_rows, tidy
+from tutee.tasks.table.cells import Cells, Column, decimal_mark
+from tutee.tasks.table.rows import UNNAMED, Rows, listed, misnamed, read_rows, tidy
 from tutee.tasks.table.settings import Table
 
-MAX_CATEGORIES = 64
-MAX_MAGNITUDE = 1e100
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-", "--", "\u2014"})
+MAX_WHOLE_CLASSES = 10
+"""A target with at most so many different whole numbers is read as classes."""
+Types = Mapping[str, list[str]]
+"""Each column's categories by its name. A column of numbers has none."""
 
-
-class Column(NamedTuple):
-    """Numbers, or places in a list of categories."""
-
-    name: str
-    values: NDArray[np.float64]
-    categories: list[str]
-
-    def describe(self) -> str:
-        """Its type and range."""
-        if self.categories:
-            return f"{len(self.categories)} categories: {listed(self.categories)}"
-        counts_rows = bool((np.diff(self.values) == 1).all())
-        hint = " (it counts the rows; if it is an identifier, add it to task.ignore)"
-        return f"numbers from {self.values.min():g} to {self.values.max():g}{hint * counts_rows}"
+_ID = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|idx|row|no\.?|nr\.?|#)|.*[a-z](Id|ID)")
+_SUMMARY = (
+    r"(?i)^((grand|sub|overall)[ -]?)?(totals?|totale|sum|summe|gesamt|mean|average|avg|median"
+    r"|mittelwert|moyenne|std|st(d|andard)?\.? ?dev(iation)?)\.?( \(.*\))?:?$"
+)
+_MAYBE_SUMMARY = r"(?i)^(min|max|minimum|maximum|sd|count)\.?:?$"
 
 
 class Data(NamedTuple):
@@ -42,149 +33,175 @@ class Data(NamedTuple):
     notes: list[str]
 
 
-class _Text(NamedTuple):
-    """A column that has no type yet."""
+def read_data(content: bytes, settings: Table, known: Types | None = None) -> Data:
+    """Reads a file, and raises InputError for anything that is in doubt.
 
-    name: str
-    cells: Sequence[str]
-    lines: Sequence[int]
-
-    def fault(self, cell: str, complaint: str) -> InputError:
-        line = self.lines[self.cells.index(cell)]
-        return InputError(f"line {line}, column {self.name!r}: {cell[:40]!r} {complaint}")
-
-
-def read_data(content: bytes, settings: Table) -> Data:
-    """Read a file as the settings say."""
-    target = tidy(settings.target)
-    rows = read_rows(content, target)
-    declared = _named("task.categorical", settings.categorical, rows)
-    texts = _chosen(rows, target, _named("task.ignore", settings.ignore, rows))
-    texts = _complete(texts, declared, settings.missing == "drop", rows.notes)
-    numeric = {t.name: t for t in texts if t.name not in declared and meant_as_numbers(t.cells)}
-    mark = _decimal_mark(list(numeric.values()), settings.decimal, rows.separator)
-    columns = {
-        text.name: _numbers(text, mark)
-        if text.name in numeric
-        else _categories(text, text.name in declared)
-        for text in texts
-    }
-    layout = f"separated by {SEPARATORS[rows.separator]}, with a decimal {mark}"
-    notes = [f"Read {len(rows.cells):,} rows of {len(rows.names)} columns, {layout}.", *rows.notes]
-    answers = _as_target(columns.pop(target))
-    return Data(list(columns.values()), answers, notes)
-
-
-def _named(key: str, names: list[str], rows: Rows) -> set[str]:
-    for name in names:
-        if tidy(name) not in rows.names:
-            raise misnamed(key, name, rows.names)
-    return set(map(tidy, names))
-
-
-def _chosen(rows: Rows, target: str, ignored: set[str]) -> list[_Text]:
-    if target in ignored or len(ignored) == len(rows.names) - 1:
-        raise InputError("task.ignore must leave the target and one more column")
+    `known` gives the columns to read and their types, with the target last. Without it they are
+    inferred from the file.
+    """
+    by_name = isinstance(settings.target, str)
+    rows = read_rows(content, [tidy(str(settings.target))] if by_name else None)
+    target = _target(settings.target, list(rows.columns))
+    declared, numeric, ignored = (
+        _named(key, getattr(settings, key), rows, strict=not known)
+        for key in ("categorical", "numeric", "ignore")
+    )
+    if both := declared & numeric:
+        raise InputError(f"{min(both)!r} is in task.categorical and task.numeric; choose one")
     if ignored:
         rows.notes.append(f"Ignored {listed(sorted(ignored), len(ignored))}.")
-    columns = zip(rows.names, zip(*rows.cells, strict=True), strict=True)
-    texts = [_Text(name, cells, rows.lines) for name, cells in columns if name not in ignored]
-    for name in (text.name for text in texts if text.name.startswith(UNNAMED)):
-        raise InputError(f"a column has no name; give it one, or add {name!r} to task.ignore")
-    return texts
-
-
-def _complete(texts: list[_Text], declared: set[str], drop: bool, notes: list[str]) -> list[_Text]:
-    """The columns without the rows in which a cell is missing."""
-    gaps: set[int] = set()
-    for text in texts:
-        for row in _gaps(text, {""} if text.name in declared else MISSING):
-            if not drop:
-                raise text.fault(
-                    text.cells[row],
-                    "is a missing value; fill it in, or set task.missing = 'drop' to leave such "
-                    "rows out, or add the column to task.ignore",
+    names = [name for name in rows.columns if name not in ignored]
+    if known:
+        if target != (expected := list(known)[-1]):
+            raise InputError(f"the target is {target!r}, but the agents predict {expected!r}")
+        if unused := [name for name in names if name not in known]:
+            rows.notes.append(f"Left out {listed(unused, len(unused))}: not among the inputs.")
+        cells = select(rows._replace(columns={name: rows.columns[name] for name in names}), known)
+    else:
+        every = (Cells(rows.columns[name], rows.lines) for name in names)
+        kept = {target} | declared | numeric
+        cells = [it for it in every if it.name in kept or not _identifies(it, rows.notes)]
+        if target in ignored or len(cells) < 2:
+            raise InputError(
+                " ".join(
+                    ["task.ignore must leave the target and one more column.", *rows.notes[1:]]
                 )
-            gaps.add(row)
-    if not gaps:
-        return texts
-    lines = texts[0].lines
-    if len(gaps) == len(lines):
-        raise InputError("every row has a missing cell; add the empty columns to task.ignore")
-    first = ", ".join(str(lines[row]) for row in sorted(gaps)[:10]) + ", ..." * (len(gaps) > 10)
-    notes.append(f"Dropped {len(gaps):,} row(s) with a missing cell, at line {first}.")
-    kept = [row not in gaps for row in range(len(lines))]
-    lines = list(itertools.compress(lines, kept))
-    return [_Text(text.name, list(itertools.compress(text.cells, kept)), lines) for text in texts]
-
-
-def _gaps(text: _Text, signs: frozenset[str] | set[str]) -> Iterator[int]:
-    return (row for row, cell in enumerate(text.cells) if cell.lower() in signs)
-
-
-def _decimal_mark(texts: list[_Text], given: str, separator: str) -> str:
-    """The mark that the first telling cell has. Numbers such as 1,234 tell nothing."""
-    if given != "auto":
-        return given
-    point, comma = NOTATIONS.values()
-    doubt = None
-    for text in texts:
-        for cell in text.cells:
-            if bool(pointed := point.reads(cell)) != bool(comma.reads(cell)):
-                return "point" if pointed else "comma"
-            if pointed and not doubt and ("," in cell or ("." in cell and separator == ";")):
-                doubt = text.fault(
-                    cell, "may have decimals or thousands; set task.decimal to 'point' or 'comma'"
-                )
-    if doubt:
-        raise doubt
-    return "point"
-
-
-def _numbers(text: _Text, mark: str) -> Column:
-    for cell in itertools.filterfalse(NOTATIONS[mark].reads, text.cells):
-        if is_number(cell):
-            raise text.fault(cell, f"does not fit the decimal {mark} that the file is read with")
-        raise text.fault(
-            cell,
-            "is not a plain number, in a column that looks like numbers; correct it, or add the "
-            "column to task.categorical or task.ignore",
-        )
-    values = np.array(NOTATIONS[mark].values(text.cells))
-    if abs(values).max() > MAX_MAGNITUDE:
-        raise text.fault(text.cells[int(abs(values).argmax())], f"is beyond {MAX_MAGNITUDE:g}")
-    return Column(text.name, values, [])
-
-
-def _categories(text: _Text, declared: bool) -> Column:
-    categories = sorted(set(text.cells))
-    if len(categories) > MAX_CATEGORIES:
-        raise InputError(
-            f"column {text.name!r} has {len(categories):,} different texts ({listed(categories, 3)}"
-            f"), and the limit is {MAX_CATEGORIES}; merge some, or add it to task.ignore"
-        )
-    if not declared:
-        _refuse_twins(text, categories)
-    places = {category: place for place, category in enumerate(categories)}
-    return Column(text.name, np.array([places[cell] for cell in text.cells], float), categories)
-
-
-def _refuse_twins(text: _Text, categories: list[str]) -> None:
-    spellings: dict[str, str] = {}
-    for category in categories:
-        visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", category)))
-        if (twin := spellings.setdefault(visible.casefold().rstrip("."), category)) != category:
-            raise text.fault(
-                category,
-                f"is also spelt {twin!r}; use one spelling, or add the column to task.categorical",
             )
+    _refuse_summary(rows, {*declared, *(name for name in ignored if name.startswith(UNNAMED))})
+    cells = complete(cells, rows, known or {}, declared, target, settings.missing == "drop")
+    if known:
+        *features, answers = typed(cells, rows, known, settings.decimal)
+        return Data(features, answers, rows.notes)
+    types = {
+        it.name: []
+        if it.name in numeric
+        or (it.name not in declared and it.meant_as_numbers(it.name == target))
+        else it.categories(it.name in declared).categories
+        for it in cells
+    }
+    columns = {column.name: column for column in typed(cells, rows, types, settings.decimal)}
+    answers = _as_target(columns.pop(target), target in numeric, rows.notes)
+    return Data(list(columns.values()), answers, rows.notes)
 
 
-def _as_target(column: Column) -> Column:
-    """Two distinct numbers, such as 0 and 1, are two classes."""
-    distinct, places = np.unique(column.values, return_inverse=True)
+def select(rows: Rows, known: Types) -> list[Cells]:
+    """Returns the known columns in their order. Raises InputError if the table lacks one."""
+    if lacking := [name for name in known if name not in rows.columns]:
+        raise InputError(
+            f"the table lacks the column(s) {listed(lacking)}, which the agents take as input; "
+            f"it has {listed(list(rows.columns))}"
+        )
+    return [Cells(rows.columns[name], rows.lines) for name in known]
+
+
+def complete(
+    cells: list[Cells], rows: Rows, known: Types, declared: set[str], target: str, drop: bool
+) -> list[Cells]:
+    """Returns the columns without the rows that have a missing cell, or refuses such a row."""
+    dropped, counts = pl.repeat(False, len(rows.lines), eager=True), []
+    for it in cells:
+        if it.name in declared:
+            gaps = it.text == ""
+        else:
+            gaps = it.gaps(it.name == target, known.get(it.name))
+        if not drop:
+            cure = (
+                "set task.missing = 'drop' to leave such rows out, or add the column to task.ignore"
+            )
+            it.refuse(
+                gaps, f"is a missing value; fill it in, or {cure if target else 'remove the row'}"
+            )
+        if gaps.any():
+            dropped |= gaps
+            signs = listed(sorted(it.text.filter(gaps).unique()))
+            counts.append(f"  {it.name!r} is missing in {gaps.sum():,} row(s), written as {signs}.")
+    if not counts:
+        return cells
+    if dropped.all():
+        raise InputError("every row has a missing cell; add the empty columns to task.ignore")
+    lines = rows.lines.filter(dropped)
+    first = ", ".join(map(str, lines[:10])) + ", ..." * (len(lines) > 10)
+    rows.notes.extend(
+        [f"Dropped {len(lines):,} row(s) with a missing cell, at line {first}.", *counts]
+    )
+    return [Cells(it.text.filter(~dropped), rows.lines.filter(~dropped)) for it in cells]
+
+
+def typed(cells: list[Cells], rows: Rows, types: Types, mark: str) -> list[Column]:
+    """Reads each column as its type. `mark` is the setting `task.decimal`."""
+    if not rows.separator:
+        mark = "point"
+    else:
+        if mark == "auto":
+            mark = decimal_mark([it for it in cells if not types[it.name]], rows.separator)
+        rows.notes[0] = f"{rows.notes[0].removesuffix('.')}, with a decimal {mark}."
+    return [it.among(types[it.name]) if types[it.name] else it.numbers(mark) for it in cells]
+
+
+def _target(target: str | int, names: list[str]) -> str:
+    if isinstance(target, str):
+        if tidy(target) not in names:
+            raise misnamed("task.target", target, names)
+        return tidy(target)
+    if abs(target) > len(names):
+        raise InputError(f"task.target is {target}, but there are only {len(names)} columns")
+    return names[target - (target > 0)]
+
+
+def _named(key: str, names: list[str], rows: Rows, strict: bool) -> set[str]:
+    for name in names:
+        if strict and tidy(name) not in rows.columns:
+            raise misnamed(f"task.{key}", name, list(rows.columns))
+    return set(map(tidy, names)) & rows.columns.keys()
+
+
+def _identifies(cells: Cells, notes: list[str]) -> bool:
+    """Whether a column only numbers or names the rows, which is then noted."""
+    name, text = cells.name, cells.text.filter(cells.text != "")
+    whole = text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
+    distinct, is_whole = text.n_unique(), len(text) > 0 and not whole.has_nulls()
+    labels = is_whole or not cells.is_number.all()
+    if name.startswith((UNNAMED, "__index_level_")):
+        if not (is_whole or (labels and distinct == len(cells.text))):
+            raise InputError(f"a column has no name; give it one, or add {name!r} to task.ignore")
+    elif not (_ID.fullmatch(name) and labels and distinct > 0.9 * len(text) > 0):
+        if not is_whole or distinct < max(len(text), 3):
+            return False
+        # Measurements hardly ever fill a range without a repeat, unless they are very few.
+        steps = np.diff(whole.to_numpy().astype(float))
+        dense = distinct >= 10 and np.ptp(whole.to_numpy().astype(float)) < 1.25 * distinct
+        if not (dense or (steps == 1).all()):
+            return False
+    key = "numeric" if is_whole else "categorical"
+    notes.append(f"Left out {name!r}, which identifies the rows; to keep it, add it to task.{key}.")
+    return True
+
+
+def _refuse_summary(rows: Rows, declared: set[str]) -> None:
+    """Refuses a row near the end that has a label such as Total or Mean, unique in its column."""
+    for name, text in rows.columns.items():
+        labelled = text.tail(3).str.contains(_SUMMARY)
+        if name in declared:
+            labelled &= text.tail(3).str.contains("(?i)total")
+        elif 2 * text.n_unique() <= len(text):  # among names or states, Max and SD are ordinary
+            labelled |= text.tail(3).str.contains(_MAYBE_SUMMARY)
+        for label, line in zip(
+            text.tail(3).filter(labelled), rows.lines.tail(3).filter(labelled), strict=True
+        ):
+            if (text == label).sum() == 1:
+                raise InputError(
+                    f"line {line} is a row of totals or other summaries ({label!r}); remove it, "
+                    f"or if it is data add {name!r} to task.categorical"
+                )
+
+
+def _as_target(column: Column, is_quantity: bool, notes: list[str]) -> Column:
+    """Turns two numbers, or a few whole ones, into classes."""
+    distinct, positions = np.unique(column.values, return_inverse=True)
     if len(distinct) == 1:
         raise InputError(f"the target {column.name!r} is the same in every row")
-    if len(distinct) > 2 or column.categories:
+    few = len(distinct) <= MAX_WHOLE_CLASSES and not (distinct % 1).any()
+    if column.categories or column.unit or is_quantity or not (few or len(distinct) == 2):
         return column
-    return Column(column.name, places.astype(float), [f"{value:.15g}" for value in distinct])
+    notes.append(f"Read {column.name!r} as classes; if it is a quantity, add it to task.numeric.")
+    return Column(column.name, positions.astype(float), [f"{value:.15g}" for value in distinct])

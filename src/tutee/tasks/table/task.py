@@ -1,126 +1,164 @@
 """A table as patterns: encoded, scaled on the training rows, and scored on the held-out ones."""
 
+import contextlib
 import functools
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tutee.compiled.lanes import Floats, Integers
-from tutee.compiled.streams import shuffled
 from tutee.errors import InputError
-from tutee.model.activation import MAX_STIMULUS, Stimuli, respond
+from tutee.model.activation import Stimuli, respond
 from tutee.model.network import Networks
 from tutee.model.settings import MAX_INPUTS
+from tutee.tasks.attachments import Attachments
 from tutee.tasks.patterns import Patterns
 from tutee.tasks.protocol import Assessment, Task, World
-from tutee.tasks.table.columns import Column, Data, read_data
+from tutee.tasks.settings import Dimensions
+from tutee.tasks.table.cells import position
+from tutee.tasks.table.columns import Data, read_data
+from tutee.tasks.table.encoding import Encoding, encode, fit, types_of
+from tutee.tasks.table.rows import listed, tidy
 from tutee.tasks.table.settings import Table
+from tutee.tasks.table.split import History, RowIds, packed, unpacked
 
 MAX_STIMULI = 50_000_000
 """The limit on rows x inputs."""
 
 
-class Unit(NamedTuple):
-    """An input or output: (number - centre) / scale, or 1 for a category and 0 for the others."""
+class SplitTable(NamedTuple):
+    """One file, with [row]: whether the row is held out, and the case that reverses it."""
 
-    column: Column
-    category: int | None = None
-    centre: float = 0.0
-    scale: float = 1.0
-
-    def values(self) -> Floats:
-        """[row]"""
-        if self.category is not None:
-            return np.asarray(self.column.values == self.category, np.float32)
-        scaled = (self.column.values - self.centre) / self.scale
-        return scaled.clip(-MAX_STIMULUS, MAX_STIMULUS).astype(np.float32)
-
-    def plain(self) -> dict[str, Any]:
-        """As data for an exported champion."""
-        if self.category is not None:
-            return {"column": self.column.name, "category": self.column.categories[self.category]}
-        return {"column": self.column.name, "centre": self.centre, "scale": self.scale}
+    data: Data
+    ids: RowIds
+    held: NDArray[np.bool_]
+    cases: Integers
 
 
-def _indicators(column: Column) -> list[Unit]:
-    """A unit for each category, except that one serves for two."""
-    count = len(column.categories)
-    return [Unit(column, category) for category in range(count == 2, count)]
+class Part(NamedTuple):
+    """The training rows or the held-out rows, in one state of the world."""
 
-
-def _standardised(column: Column, training: Integers) -> list[Unit]:
-    seen = column.values[training]
-    spread = float(seen.std()) if np.ptp(seen) else 0.0
-    return [Unit(column, None, float(seen.mean()), spread or 1.0)]
-
-
-def _within_one(column: Column, training: Integers) -> list[Unit]:
-    seen = column.values[training]
-    return [Unit(column, None, float(seen.min()), float(np.ptp(seen)) or 1.0)]
-
-
-class Part:
-    """The training rows or the held-out ones."""
-
-    def __init__(self, rows: Integers, stimuli: Floats, answers: Floats) -> None:
-        self.rows, self.patterns = rows, Patterns(stimuli[rows], answers[rows])
+    rows: Integers
+    patterns: Patterns
+    targets: NDArray[np.float64]
+    cases: Integers
 
     def within(self, world: World) -> World:
         """The world as far as these rows go."""
-        return world._replace(reversed=world.reversed[self.rows])
+        return world._replace(reversed=world.reversed[self.cases])
 
 
 class Prediction(Task):
-    """Every row is a case that can be reversed, held out or not."""
+    """Predicts a column. Each row of the first file is a case that can be reversed.
 
-    def __init__(self, settings: Table, data: Data, key: int) -> None:
-        self._path, self._data, self.cases = settings.path, data, len(data.target.values)
-        held_out, training = _split(self.cases, settings.held_out, key)
-        self._outputs = _indicators(data.target) or _within_one(data.target, training)
-        self._inputs = [
-            unit
-            for column in data.features
-            for unit in _indicators(column) or _standardised(column, training)
-        ]
-        if len(self._inputs) > min(MAX_INPUTS, MAX_STIMULI // self.cases):
-            raise InputError(
-                f"the columns come to {len(self._inputs):,} inputs, and the limits are "
-                f"{MAX_INPUTS:,} inputs and {MAX_STIMULI:,} rows x inputs; add some to task.ignore"
+    Files are read when first needed, since `for_saved` reads the same file by other rules.
+    """
+
+    def __init__(
+        self, settings: Table, attachments: Attachments, key: int, saved: Encoding | None = None
+    ) -> None:
+        self._settings, self._attachments, self._key, self._saved = (
+            settings,
+            attachments,
+            key,
+            saved,
+        )
+        self._encoding = {name: it for name, it in (saved or {}).items() if name in _KEPT}
+        self._rows_known = saved is None or "trained_rows" in saved
+        self._history = History(*(unpacked((saved or {}).get(name, "")) for name in _HISTORY))
+        self._files: dict[str, SplitTable] = {}
+        self._last: tuple[object, tuple[Part, Part]] | None = None
+
+    @property
+    def cases(self) -> int:  # type: ignore[override]
+        return len(self._file(self._settings.path).held)
+
+    @property
+    def dimensions(self) -> Dimensions:  # type: ignore[override]
+        self._file(self._settings.path)
+        most = max(max(it.held.sum(), (~it.held).sum()) for it in self._files.values())
+        return Dimensions(len(self._encoding["inputs"]), len(self._encoding["outputs"]), int(most))
+
+    def for_saved(self, encoding: Mapping[str, Any]) -> "Prediction":
+        return Prediction(self._settings, self._attachments, self._key, encoding)
+
+    def admit(self, world: World) -> None:
+        self.parts(world)
+
+    def parts(self, world: World) -> tuple[Part, Part]:
+        """Returns the training rows and the held-out rows of the file that is in force."""
+        task = world.task
+        assert isinstance(task, Table)
+        if not self._last or self._last[0] != (task.path, task.relabel):
+            self._file(self._settings.path)
+            data, _, held, cases = self._file(task.path)
+            target = data.target
+            if task.relabel:
+                new = _permutation(task.relabel, target.categories)
+                target = target._replace(values=new[target.values.astype(int)])
+            stimuli = encode(self._encoding["inputs"], data.features)
+            answers = encode(self._encoding["outputs"], [target])
+            training, held_out = (
+                Part(rows, Patterns(stimuli[rows], answers[rows]), target.values[rows], cases[rows])
+                for rows in (np.flatnonzero(~held), np.flatnonzero(held))
             )
-        stimuli, answers = (
-            np.column_stack([unit.values() for unit in units])
-            for units in (self._inputs, self._outputs)
-        )
-        self.training = Part(training, stimuli, answers)
-        self.held_out = Part(held_out, stimuli, answers)
-        self.dimensions = self.training.patterns.dimensions._replace(
-            stimuli=max(len(training), len(held_out))
-        )
+            self._last = (task.path, task.relabel), (training, held_out)
+        return self._last[1]
+
+    def _file(self, path: str) -> SplitTable:
+        """Reads and splits a file once. The first file fixes the encoding, unless one was saved."""
+        if path in self._files:
+            return self._files[path]
+        with _about(path):
+            known = types_of(self._encoding, "inputs", "outputs") if self._encoding else None
+            settings = self._settings.model_dump_json()
+            data, ids = _read(self._attachments[path], settings, json.dumps(known))
+            share = self._settings.held_out if self._rows_known else 0
+            held = self._history.split(ids, share, self._key)
+            encoding = self._encoding or fit(data, np.flatnonzero(~held))
+            if len(encoding["inputs"]) > min(MAX_INPUTS, MAX_STIMULI // len(held)):
+                raise InputError(
+                    f"the columns come to {len(encoding['inputs']):,} inputs, and the limits are "
+                    f"{MAX_INPUTS:,} inputs and {MAX_STIMULI:,} rows x inputs; add some to "
+                    "task.ignore"
+                )
+        columns = [*data.features, data.target]
+        categories = {it.name: it.categories for it in columns if it.categories}
+        self._encoding = encoding | {"categories": categories}
+        self._history = self._history.after(ids, held)
+        first = self._files.get(self._settings.path)
+        cases = _cases(ids, first.ids) if first else np.arange(len(held))
+        return self._files.setdefault(path, SplitTable(data, ids, held, cases))
 
     def examples(self, world: World) -> tuple[Stimuli, Floats]:
-        return self.training.patterns.examples(self.training.within(world))
+        training, _ = self.parts(world)
+        return training.patterns.examples(training.within(world))
 
     def experience(self, networks: Networks, world: World, key: int) -> Stimuli:
         return self.examples(world)[0]
 
     def chance(self, world: World) -> float:
-        return self.training.patterns.chance(self.training.within(world))
+        training, _ = self.parts(world)
+        return training.patterns.chance(training.within(world))
 
     def assess(self, networks: Networks, world: World, key: int) -> Assessment:
-        fitness, _ = self.training.patterns.assess(networks, self.training.within(world), key)
-        if not len(self.held_out.rows):
+        training, held_out = self.parts(world)
+        fitness, _ = training.patterns.assess(networks, training.within(world), key)
+        if not len(held_out.rows):
             return Assessment(fitness)
         return Assessment(fitness, lambda: self._test(networks, world, int(fitness.argmax())))
 
     def _test(self, networks: Networks, world: World, champion: int) -> dict[str, float]:
         """The champion is the best on the training rows: held-out rows choose nothing."""
-        patterns, part = self.held_out.patterns, self.held_out.within(world)
-        scores = {"fitness": patterns.assess(networks, part, 0).fitness}
-        stimuli, answers = patterns.examples(part)
-        if self._data.target.categories:
-            truth = self._data.target.values[self.held_out.rows]
-            scores["accuracy"] = _accuracy(networks, stimuli, truth, part.reversed)
+        _, held_out = self.parts(world)
+        part = held_out.within(world)
+        scores = {"fitness": held_out.patterns.assess(networks, part, 0).fitness}
+        stimuli, answers = held_out.patterns.examples(part)
+        if "category" in self._encoding["outputs"][0]:
+            scores["accuracy"] = _accuracy(networks, stimuli, held_out.targets, part.reversed)
         constant = self.examples(world)[1].mean(axis=0, dtype=np.float64)
         columns = {"held_out_chance": 1 - float(((answers - constant) ** 2).mean())}
         for name, values in scores.items():
@@ -129,29 +167,62 @@ class Prediction(Task):
         return columns
 
     def describe(self) -> list[str]:
-        features, target, notes = self._data
-        return [
-            f"{self._path}: {notes[0]}",
-            *notes[1:],
-            *(f"  {column.name!r}: {column.describe()}" for column in features),
-            f"  {target.name!r} (target): {target.describe()}",
-            f"{len(self.training.rows):,} rows train and {len(self.held_out.rows):,} are held out; "
-            f"networks have {len(self._inputs)} input(s) and {len(self._outputs)} output(s).",
-        ]
+        inputs, outputs, _ = self.dimensions
+        lines = []
+        for path, ((features, target, notes), ids, held, _) in self._files.items():
+            lines += [
+                f"{path}: {notes[0]}",
+                *notes[1:],
+                *(f"  {column.name!r}: {column.describe()}" for column in features),
+                f"  {target.name!r} (target): {target.describe()}",
+                f"{(~held).sum():,} rows train and {held.sum():,} are held out; "
+                f"networks have {inputs} input(s) and {outputs} output(s).",
+            ]
+            if repeats := np.isin(ids.content[held], self._history.trained).sum():
+                lines.append(f"{repeats:,} held-out row(s) have the same inputs as a training row.")
+        if not self._rows_known:
+            lines.append("No row is held out: the saved agents do not say which they trained on.")
+        elif self._saved:
+            lines.append("The saved encoding is kept, and no row that was trained on is held out.")
+        return lines
 
     def encoding(self) -> dict[str, Any]:
-        return {
-            "inputs": [unit.plain() for unit in self._inputs],
-            "outputs": [unit.plain() for unit in self._outputs],
-        }
+        """Returns the units, and the rows that train in any file of this run or its ancestors."""
+        self._file(self._settings.path)
+        encoding = dict(self._encoding)
+        if self._settings.decimal != "auto":
+            encoding["decimal"] = self._settings.decimal
+        if self._rows_known:
+            encoding |= dict(zip(_HISTORY, map(packed, self._history), strict=False))
+        return encoding
 
 
-def _split(rows: int, share: float, key: int) -> tuple[Integers, Integers]:
-    """The held-out rows and the training rows."""
-    count, order = max(round(share * rows), share > 0), shuffled(key, rows)
-    if rows - count < 2:
-        raise InputError(f"{rows} rows are too few to hold some out; set task.held_out = 0")
-    return np.sort(order[:count]), np.sort(order[count:])
+_KEPT = "inputs", "outputs", "categories"
+_HISTORY = "trained_rows", "held_out_copies"
+
+
+def _permutation(pairs: list[list[str]], classes: list[str]) -> NDArray[np.float64]:
+    """Returns [class]: the class that it becomes. Raises InputError unless the pairs permute."""
+    if not classes:
+        raise InputError("task.relabel permutes classes, but the target is a quantity")
+    found = {name: position(tidy(name), classes) for pair in pairs for name in pair}
+    for name in (name for name, at in found.items() if at is None):
+        raise InputError(f"task.relabel: {name!r} is not among the classes {listed(classes)}")
+    old, new = ([found[pair[side]] for pair in pairs] for side in (0, 1))
+    if set(old) != set(new) or len(set(old)) < len(pairs):
+        raise InputError(
+            "task.relabel is not a permutation; name each class that changes once on each side, "
+            'as in {a = "b", b = "a"}'
+        )
+    result = np.arange(len(classes), dtype=float)
+    result[np.array(old)] = new
+    return result
+
+
+def _cases(ids: RowIds, first: RowIds) -> Integers:
+    """Returns [row]: the same row in the first file, or for a new row one picked by its hash."""
+    rows = dict(zip(first.content.tolist(), range(len(first.content)), strict=True))
+    return np.array([rows.get(it, it % len(first.content)) for it in ids.content.tolist()])
 
 
 def _accuracy(
@@ -164,16 +235,16 @@ def _accuracy(
     return np.asarray((said == truth[:, None]).mean(axis=0))
 
 
-@functools.lru_cache(maxsize=2)
-def _data(settings: str, content: bytes) -> Data:
-    return read_data(content, Table.model_validate_json(settings))
+@functools.lru_cache(maxsize=4)
+def _read(content: bytes, settings: str, known: str) -> tuple[Data, RowIds]:
+    """The settings and the known types come as JSON, which can key a cache."""
+    data = read_data(content, Table.model_validate_json(settings), json.loads(known))
+    return data, RowIds.of(data)
 
 
-@functools.lru_cache(maxsize=2)
-def prediction(settings: str, content: bytes, key: int) -> Prediction:
-    """The task of one replicate. The settings come as JSON, which can key a cache."""
-    table = Table.model_validate_json(settings)
+@contextlib.contextmanager
+def _about(path: str) -> Iterator[None]:
     try:
-        return Prediction(table, _data(settings, content), key)
+        yield
     except InputError as error:
-        raise InputError(f"{table.path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
