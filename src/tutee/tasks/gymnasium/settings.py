@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from tutee.declaration import CODE, setting
 from tutee.errors import InputError
 from tutee.tasks.attachments import Attachments
+from tutee.tasks.foreign import calling
 from tutee.tasks.settings import TaskSettings
 
 if TYPE_CHECKING:
@@ -36,6 +37,11 @@ class Gymnasium(TaskSettings):
     parameters: dict[str, JsonValue] = setting(
         {}, "Keyword arguments or attributes of the environment, such as CartPole's length."
     )
+    reuse: bool = setting(
+        False,
+        "Play several episodes in one instance of the environment, to save the time of building "
+        "it. Only for an environment whose reset restores all of its state.",
+    )
 
     changeable = ("parameters",)
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -45,11 +51,23 @@ class Gymnasium(TaskSettings):
         "culture.rate": 0.25,
     }
 
-    def build(self, attachments: Attachments, key: int) -> "Task":
-        if importlib.util.find_spec("gymnasium") is None:
-            raise InputError(
-                "task.kind = 'gymnasium' needs Gymnasium: pip install 'tutee[gymnasium]'"
-            )
-        from tutee.tasks.gymnasium.task import Episodes
+    def objects(self) -> dict[str, Any]:
+        """The registration of `id`, which a worker lacks if the user's script made it."""
+        if ":" in self.id and not self.id.startswith("__main__:"):
+            return {}  # a worker loads the file or module itself
+        _require_gymnasium()
+        from tutee.tasks.gymnasium.registration import find, registration_key
 
-        return Episodes(self, attachments)
+        with calling(self.id):
+            return {registration_key(self.id): find(self.id, {})}
+
+    def build(self, attachments: Attachments, key: int) -> "Task":
+        _require_gymnasium()
+        from tutee.tasks.gymnasium.task import GymnasiumTask
+
+        return GymnasiumTask(self, attachments)
+
+
+def _require_gymnasium() -> None:
+    if importlib.util.find_spec("gymnasium") is None:
+        raise InputError("task.kind = 'gymnasium' needs Gymnasium: pip install 'tutee[gymnasium]'")

@@ -1,11 +1,11 @@
-"""Episodes as a task. Fitness is the mean return, and a reversed episode has mirrored controls.
+"""A Gymnasium environment as a task. Fitness is the mean return, and reversal mirrors actions.
 
 Many episodes run in step, so that one pass through the networks serves them all.
 """
 
-import functools
+import copy
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -17,130 +17,131 @@ from tutee.model.activation import Stimuli, respond
 from tutee.model.network import Networks, pick
 from tutee.tasks.agents import by_owner
 from tutee.tasks.attachments import Attachments
-from tutee.tasks.foreign import calling, numbers
-from tutee.tasks.gymnasium.environments import Stock, source_of, stock
-from tutee.tasks.gymnasium.settings import Gymnasium
-from tutee.tasks.gymnasium.spaces import Senses, controls
+from tutee.tasks.foreign import calling
+from tutee.tasks.gymnasium.episodes import EpisodeRunner, Policy, random_return
+from tutee.tasks.gymnasium.registration import EnvFactory, find
+from tutee.tasks.gymnasium.settings import DEFAULT_STEPS, Gymnasium
+from tutee.tasks.gymnasium.spaces import ObservationEncoder, action_decoder
 from tutee.tasks.protocol import Assessment, Task, World
 from tutee.tasks.settings import Dimensions, TaskSettings
 
 AT_ONCE = 256
 """The most episodes that run in step."""
-RANDOM_EPISODES = 100
-"""Episodes from which the random policy's return is taken."""
 
-Policy = Callable[[Integers, list[Any]], Sequence[Any]]
-"""Gives the actions for the episodes that still run, from their places and observations."""
-Diary = list[tuple[Integers, Floats]]
+InputLog = list[tuple[Integers, Floats]]
+"""For each step, the agents that were playing, [row], and their inputs, [row, input]."""
 
 
-def play(envs: Stock, seeds: list[int], policy: Policy) -> NDArray[np.float64]:
-    """The return of an episode from each seed."""
-    returns, running = [0.0] * len(seeds), list(range(len(seeds)))
-    with envs.lend(len(seeds)) as lent:
-        seen = [env.reset(seed=seed)[0] for env, seed in zip(lent, seeds, strict=True)]
-        while running:
-            actions = zip(running, policy(np.array(running), seen), strict=True)
-            running, seen = [], []
-            for episode, action in actions:
-                observation, reward, terminated, truncated, _ = lent[episode].step(action)
-                returns[episode] += float(reward)
-                if not (terminated or truncated):
-                    running.append(episode)
-                    seen.append(observation)
-    return numbers(returns, "its rewards", {"episodes": None})
-
-
-@functools.lru_cache(maxsize=4)
-def _random_return(envs: Stock) -> float:
-    levers, rng = controls(envs.sample.action_space), np.random.default_rng(0)
-
-    def policy(running: Integers, _: list[Any]) -> Sequence[Any]:
-        outputs = rng.random((len(running), levers.size), np.float32)
-        return levers.actions(outputs, np.zeros(len(running), bool))
-
-    return float(play(envs, list(range(RANDOM_EPISODES)), policy).mean())
-
-
-class Episodes(Task):
+class GymnasiumTask(Task):
     """Each of an agent's episodes is a case that can be reversed."""
 
     def __init__(self, settings: Gymnasium, attachments: Attachments) -> None:
         self._settings, self.cases = settings, settings.episodes
+        self._runners: dict[str, EpisodeRunner] = {}
         with calling(settings.id):
-            self._source = source_of(settings.id, attachments)
-            self._first = first = self._stock(settings)
-            self._senses = Senses(first.sample.observation_space)
-            self._controls = controls(first.sample.action_space)
+            self._registration = find(settings.id, attachments)
+            limit = self._registration.spec.max_episode_steps
+            self._steps = settings.steps or limit or DEFAULT_STEPS
+            factory = self._runner(settings).factory
+            self._action_space = factory.action_space
+            self._encoder = ObservationEncoder.of(factory.observation_space)
+            self._decoder = action_decoder(factory.action_space)
         self.dimensions = Dimensions(
-            self._senses.size, self._controls.size, self.cases * first.steps
+            self._encoder.size, self._decoder.size, self.cases * self._steps
         )
 
-    def _stock(self, settings: TaskSettings) -> Stock:
-        parameters = json.dumps(cast(Gymnasium, settings).parameters, sort_keys=True)
-        return stock(self._source, self._settings.steps, parameters)
+    def _runner(self, settings: TaskSettings) -> EpisodeRunner:
+        """The runner for these parameters. Environments with other parameters are closed."""
+        parameters = cast(Gymnasium, settings).parameters
+        key = json.dumps(parameters, sort_keys=True)
+        if key not in self._runners:
+            factory = EnvFactory(self._registration, self._steps, parameters)
+            self._runners[key] = EpisodeRunner(factory, self._settings.reuse)
+        for other in self._runners.keys() - {key}:
+            self._runners[other].close()
+        return self._runners[key]
+
+    def close(self) -> None:
+        with calling(self._settings.id):
+            for runner in self._runners.values():
+                runner.close()
 
     def admit(self, world: World) -> None:
         with calling(self._settings.id):
-            now, first = self._stock(world.task).sample, self._first.sample
-            same_size = Senses(now.observation_space).size == self._senses.size
-            if not (same_size and now.action_space == first.action_space):
+            factory = self._runner(world.task).factory
+            same_size = ObservationEncoder.of(factory.observation_space).size == self._encoder.size
+            if not (same_size and factory.action_space == self._action_space):
                 raise InputError("its observations and actions cannot change during a run")
 
     def assess(self, networks: Networks, world: World, key: int) -> Assessment:
         return Assessment(self._returns(networks, world, key, None).mean(axis=1))
 
     def experience(self, networks: Networks, world: World, key: int) -> Stimuli:
-        diary: Diary = []
-        self._returns(networks, world, key, diary)
-        return by_owner(diary, networks.agents)
+        log: InputLog = []
+        self._returns(networks, world, key, log)
+        return by_owner(log, networks.agents)
 
     def _returns(
-        self, networks: Networks, world: World, key: int, diary: Diary | None
+        self, networks: Networks, world: World, key: int, log: InputLog | None
     ) -> NDArray[np.float64]:
-        """[agent, episode]"""
+        """Play every agent's episodes from the same seeds. Returns [agent, episode]."""
         seeds = np.random.default_rng(key).integers(2**31, size=self.cases)
         count, returns = networks.agents * self.cases, []
         with calling(self._settings.id):
+            runner = self._runner(world.task)
             for first in range(0, count, AT_ONCE):
                 agents, episodes = np.divmod(
                     np.arange(first, min(first + AT_ONCE, count)), self.cases
                 )
-                policy = self._policy(networks, agents, world.reversed[episodes], diary)
-                returns.append(play(self._stock(world.task), seeds[episodes].tolist(), policy))
+                policy = self._policy(networks, agents, world.reversed[episodes], log)
+                returns.append(runner.play(seeds[episodes].tolist(), policy))
         return np.concatenate(returns).reshape(networks.agents, self.cases)
 
     def _policy(
-        self, networks: Networks, agents: Integers, mirrored: NDArray[np.bool_], diary: Diary | None
+        self,
+        networks: Networks,
+        agents: Integers,
+        mirrored: NDArray[np.bool_],
+        log: InputLog | None,
     ) -> Policy:
-        """`agents` and `mirrored` are [episode]."""
+        """The policy by which `agents` play. `agents` and `mirrored` are [episode]."""
         players = pick(networks, np.ascontiguousarray(agents))
-        values = np.zeros((len(agents), 1, self._senses.size), np.float32)
+        values = np.zeros((len(agents), 1, self._encoder.size), np.float32)
         stimuli = Stimuli(values, np.ones(len(agents), np.int64))
 
-        def policy(running: Integers, observations: list[Any]) -> Sequence[Any]:
-            values[running, 0] = self._senses.inputs(observations)
-            if diary is not None:
-                diary.append((agents[running], values[running, 0]))
-            outputs = respond(players, stimuli, linear=self._controls.linear)[0].T[running]
-            return self._controls.actions(outputs, mirrored[running])
+        def policy(running: Integers, observations: Sequence[Any]) -> Sequence[Any]:
+            values[running, 0] = self._encoder.inputs(observations)
+            if log is not None:
+                log.append((agents[running], values[running, 0]))
+            outputs = respond(players, stimuli, linear=self._decoder.linear)[0].T[running]
+            return self._decoder.actions(outputs, mirrored[running])
 
         return policy
 
     def chance(self, world: World) -> float:
-        """The mean return of actions drawn uniformly, which mirroring leaves as they are."""
+        """The mean return of uniformly random actions, which mirroring does not change."""
         with calling(self._settings.id):
-            return _random_return(self._stock(world.task))
+            return random_return(self._runner(world.task))
 
     def describe(self) -> list[str]:
         inputs, outputs, _ = self.dimensions
         return [
             f"{self._settings.id}: {inputs} input(s), and {outputs} output(s) for the actions "
-            f"{self._first.sample.action_space}.",
+            f"{self._action_space}.",
             f"Fitness is the mean return of {self.cases} episode(s) of up to "
-            f"{self._first.steps:,} steps. A reversal mirrors the controls.",
+            f"{self._steps:,} steps. A reversal mirrors the controls.",
         ]
 
     def encoding(self) -> dict[str, Any]:
-        scales = zip(self._senses.centre.tolist(), self._senses.scale.tolist(), strict=True)
+        scales = zip(self._encoder.centre.tolist(), self._encoder.scale.tolist(), strict=True)
         return {"inputs": [{"centre": centre, "scale": scale} for centre, scale in scales]}
+
+    def for_saved(self, encoding: Mapping[str, Any]) -> Task:
+        """This task with the saved scaling, if that is an environment's and has as many inputs."""
+        inputs = encoding.get("inputs", [])
+        if [set(each) for each in inputs] != [{"centre", "scale"}] * self._encoder.size:
+            return self
+        centre, scale = np.array([[each["centre"], each["scale"]] for each in inputs], float).T
+        task = copy.copy(self)
+        task._encoder = self._encoder._replace(centre=centre, scale=scale)
+        return task
