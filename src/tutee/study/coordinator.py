@@ -1,4 +1,4 @@
-"""Deal a study's runs out to a pool, and store what comes back. Only this process writes."""
+"""Sends a study's runs to a pool, and stores what comes back. Only this process writes."""
 
 import queue
 import time
@@ -12,7 +12,7 @@ from tutee.simulation.job import Job
 from tutee.study.definition import Study
 from tutee.study.ledger import Ledger, Piece
 from tutee.study.pools import Pool
-from tutee.study.work import BATCH_SECONDS, Answer, Batch, Order, explain
+from tutee.study.work import BATCH_SECONDS, Batch, BatchResult, PieceRequest, explain
 
 
 class Progress(NamedTuple):
@@ -37,85 +37,88 @@ class Coordinator:
     ) -> None:
         self._study, self._jobs, self._ledger, self._pool = study, jobs, ledger, pool
         self._to_disk = to_disk
-        self._waiting = deque(key for key in jobs if self._left(key))
-        # When a worker dies, all that was out is lost. Each run is then tried with no other out.
-        self._suspects: deque[str] = deque()
-        self._on_trial: str | None = None
-        self._out: dict[Future[Answer], list[str]] = {}
-        self._back: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()
+        self._waiting = deque(key for key in jobs if self._remaining(key))
+        # When a worker dies, any batch in flight may be the cause. Their runs are retried one at
+        # a time, so that only a run that fails alone counts as failed.
+        self._to_retry: deque[str] = deque()
+        self._retrying: str | None = None
+        self._in_flight: dict[Future[BatchResult], list[str]] = {}
+        self._finished: queue.SimpleQueue[Future[BatchResult]] = queue.SimpleQueue()
         self._seconds_each = BATCH_SECONDS
         self._runs_left = len(self._waiting)
-        self._generations_left, self._gained = sum(map(self._left, self._waiting)), 0
+        self._generations_left, self._generations_made = sum(map(self._remaining, self._waiting)), 0
 
     def run(self, watch: Watcher) -> None:
-        """Do the work."""
+        """Make the runs, and report to `watch` after each batch and at least once a second."""
         start = time.monotonic()
         try:
             while self._runs_left:
                 watch(self._progress(time.monotonic() - start))
-                self._deal()
+                self._submit_waiting()
                 self._collect()
             watch(self._progress(time.monotonic() - start))
         except BaseException:
-            self._pool.abandon(list(self._out))
+            self._pool.abandon(list(self._in_flight))
             raise
 
-    def _left(self, key: str) -> int:
+    def _remaining(self, key: str) -> int:
         return self._study.generations - self._ledger.lived(key)
 
-    def _deal(self) -> None:
-        if self._suspects and not self._out:
-            self._on_trial = self._suspects.popleft()
-            self._submit([self._on_trial])
-        if self._suspects or self._on_trial:
+    def _submit_waiting(self) -> None:
+        slots = self._pool.poll()
+        if self._to_retry and not self._in_flight:
+            self._retrying = self._to_retry.popleft()
+            self._submit([self._retrying])
+        if self._to_retry or self._retrying:
             return
-        slots = self._pool.slots()
-        while self._waiting and len(self._out) < slots:
+        while self._waiting and len(self._in_flight) < slots:
             size = min(round(BATCH_SECONDS / self._seconds_each), len(self._waiting) // slots)
             self._submit([self._waiting.popleft() for _ in range(max(1, size))])
 
     def _submit(self, keys: list[str]) -> None:
         ledger = self._ledger
-        orders = [Order(self._jobs[key], ledger.lived(key), ledger.state(key)) for key in keys]
-        future = self._pool.submit(Batch(orders, self._study.generations, self._to_disk))
-        self._out[future] = keys
-        future.add_done_callback(self._back.put)
+        requests = [
+            PieceRequest(self._jobs[key], ledger.lived(key), ledger.state(key)) for key in keys
+        ]
+        future = self._pool.submit(Batch(requests, self._study.generations, self._to_disk))
+        self._in_flight[future] = keys
+        future.add_done_callback(self._finished.put)
 
     def _collect(self) -> None:
         try:
-            future = self._back.get(timeout=1)  # then look for workers that have joined
+            future = self._finished.get(timeout=1)  # then look for workers that have joined
         except queue.Empty:
             return
-        keys, alone, self._on_trial = self._out.pop(future), self._on_trial, None
+        keys, alone, self._retrying = self._in_flight.pop(future), self._retrying, None
         try:
-            answer = future.result()
+            result = future.result()
         except InputError:
             raise
         except CancelledError as error:
             raise WorkersError(f"the work was cancelled ({explain(error)})") from error
         except Exception as error:
             if alone:
-                self._settle(alone, f"its worker died or could not start it: {explain(error)}")
+                self._record(alone, f"its worker died or could not start it: {explain(error)}")
             else:
-                self._suspects += keys
+                self._to_retry += keys
         else:
-            self._accept(keys, answer)
+            self._accept(keys, result)
 
-    def _accept(self, keys: list[str], answer: Answer) -> None:
-        self._seconds_each = max(answer.seconds / len(answer.outcomes), 1e-3)
-        self._waiting.extendleft(reversed(keys[len(answer.outcomes) :]))
-        for key, outcome in zip(keys, answer.outcomes, strict=False):
-            self._settle(key, outcome)
+    def _accept(self, keys: list[str], result: BatchResult) -> None:
+        self._seconds_each = max(result.seconds / len(result.outcomes), 1e-3)
+        self._waiting.extendleft(reversed(keys[len(result.outcomes) :]))
+        for key, outcome in zip(keys, result.outcomes, strict=False):
+            self._record(key, outcome)
 
-    def _settle(self, key: str, outcome: Piece | str) -> None:
+    def _record(self, key: str, outcome: Piece | str) -> None:
         if isinstance(outcome, str):
             self._ledger.fail(key, outcome)
-            self._generations_left -= self._left(key)
+            self._generations_left -= self._remaining(key)
         else:
             self._ledger.add(key, outcome)
             self._generations_left -= outcome.end - outcome.first
-            self._gained += outcome.end - outcome.first
-        if self._left(key) and key not in self._ledger.errors:
+            self._generations_made += outcome.end - outcome.first
+        if self._remaining(key) and key not in self._ledger.errors:
             self._waiting.appendleft(key)
         else:
             self._runs_left -= 1
@@ -123,5 +126,5 @@ class Coordinator:
     def _progress(self, seconds: float) -> Progress:
         runs, left = len(self._jobs), self._generations_left
         share = 1 - left / (runs * self._study.generations)
-        seconds_left = seconds * left / self._gained if self._gained else None
+        seconds_left = seconds * left / self._generations_made if self._generations_made else None
         return Progress(self._study.name, runs - self._runs_left, runs, share, seconds_left)

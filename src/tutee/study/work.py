@@ -1,4 +1,4 @@
-"""What a worker does: take runs a piece further, and hand the pieces back packed."""
+"""What a worker does: advance each run of a batch by some generations, called a piece."""
 
 import pickle
 import time
@@ -20,8 +20,8 @@ PIECE_GENERATIONS = 2000
 """Bounds the records that a worker holds."""
 
 
-class Order(NamedTuple):
-    """A run to take further."""
+class PieceRequest(NamedTuple):
+    """A run to advance, from generation `first` and the packed state before it."""
 
     job: Job
     first: int
@@ -31,34 +31,34 @@ class Order(NamedTuple):
 class Batch(NamedTuple):
     """What a worker is given at one time."""
 
-    orders: list[Order]
+    requests: list[PieceRequest]
     until: int
     to_disk: bool
     """Whether the pieces will be kept, and so need compressing and a final state."""
 
 
-class Answer(NamedTuple):
-    """A piece, or why there is none, for the first orders of a batch."""
+class BatchResult(NamedTuple):
+    """A piece, or why there is none, for the first requests of a batch."""
 
     outcomes: list[Piece | str]
     seconds: float
 
 
-def perform(batch: Batch) -> Answer:
-    """Work through a batch. If it proves too long, the rest is left for other workers."""
+def run_batch(batch: Batch) -> BatchResult:
+    """Make a piece for each request, or for the first few if the batch proves too long."""
     outcomes: list[Piece | str] = []
     start = time.monotonic()
-    for order in batch.orders:
+    for request in batch.requests:
         try:
-            outcomes.append(_piece(order, batch))
+            outcomes.append(_piece(request, batch))
         except (Exception, SystemExit) as error:
             outcomes.append(explain(error))
         if time.monotonic() - start > 2 * BATCH_SECONDS:
             break
-    return Answer(outcomes, time.monotonic() - start)
+    return BatchResult(outcomes, time.monotonic() - start)
 
 
-def _piece(order: Order, batch: Batch) -> Piece:
+def _piece(order: PieceRequest, batch: Batch) -> Piece:
     from tutee.simulation.advance import advance  # Numba, which a refused study must not wait for
 
     before = unpack(order.state, "state")["state"] if order.state else None
@@ -78,21 +78,21 @@ def explain(error: BaseException) -> str:
     return " ".join(f"{kind}{error}".split())[:1000]
 
 
-def edition() -> str:
+def software_version() -> str:
     """What every worker must have in common with the coordinator."""
     return f"tutee {_VERSION} (numerics {NUMERICS_VERSION})"
 
 
-def check_edition(ours: str) -> None:
-    """Refuse to work for a coordinator that has another version."""
-    if ours != edition():
-        raise InputError(f"a worker has {edition()}, and this is {ours}; install the same on both")
+def check_version(expected: str) -> None:
+    """Raise InputError unless this process has the coordinator's version."""
+    if expected != (found := software_version()):
+        raise InputError(f"a worker has {found}, and this is {expected}; install the same on both")
 
 
-def perform_sent(ours: str, parcel: bytes) -> Answer:
-    """`perform`, in another process. The batch is only unpickled by the version that made it."""
-    check_edition(ours)
-    return perform(pickle.loads(parcel))
+def run_pickled_batch(expected: str, pickled: bytes) -> BatchResult:
+    """`run_batch`, in another process. The batch is only unpickled by the version that made it."""
+    check_version(expected)
+    return run_batch(pickle.loads(pickled))
 
 
 _VERSION = version("tutee")
