@@ -249,7 +249,7 @@ class DaskPool(Pool):
                     batch.remote.cancel()
                 if batch.attempts == _DASK_ATTEMPTS:
                     del self._batches[future]
-                    future.set_exception(WorkersError(f"lost {_DASK_ATTEMPTS} times"))
+                    future.set_exception(WorkersError("its workers left at every attempt"))
                     continue
                 batch.attempts, batch.workers = batch.attempts + 1, usable
                 batch.remote = self._client.submit(

@@ -103,7 +103,7 @@ class EpisodeRunner:
         states = np.array([first_state[seed] for seed in seeds])
         returns, actions = np.zeros(len(seeds)), np.zeros(len(seeds), np.int64)
         running, observations = np.arange(len(seeds)), states.astype(np.float32)
-        vector = CartPoleVectorEnv(len(seeds), self.factory.steps, **self.factory.arguments)
+        vector: Any = CartPoleVectorEnv(len(seeds), self.factory.steps, **self.factory.arguments)
         with contextlib.closing(vector):
             self.factory.set_attributes(vector)
             vector.reset(seed=0)

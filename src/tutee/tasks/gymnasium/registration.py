@@ -158,7 +158,7 @@ def _keywords(constructor: Any) -> tuple[set[str], bool]:
     signature = inspect.signature(constructor).parameters.values()
     names = {each.name for each in signature if each.kind is not each.VAR_KEYWORD}
     kwargs = next((each.name for each in signature if each.kind is each.VAR_KEYWORD), None)
-    function = constructor.__init__ if isinstance(constructor, type) else constructor
+    function = constructor.__init__ if inspect.isclass(constructor) else constructor
     if kwargs is None or not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
         return names, kwargs is not None
 

@@ -72,7 +72,7 @@ class ActionDecoder(Protocol):
 
 def _strongest(outputs: Floats, mirrored: NDArray[np.bool_]) -> NDArray[np.int64]:
     """The index of each row's highest output, counted from the end in mirrored rows."""
-    chosen = outputs.argmax(axis=1)
+    chosen: NDArray[np.int64] = outputs.argmax(axis=1)
     return np.where(mirrored, outputs.shape[1] - 1 - chosen, chosen)
 
 
