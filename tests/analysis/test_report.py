@@ -1,4 +1,5 @@
 import base64
+import dataclasses
 import re
 from html.parser import HTMLParser
 
@@ -6,6 +7,7 @@ import polars as pl
 import pytest
 
 from tutee.analysis.report import Chapter, Panel, write_report
+from tutee.analysis.results import Results
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -82,3 +84,11 @@ def test_letters_that_the_font_lacks_get_one_plain_warning(make, tmp_path, caplo
     least = make({"replicates": 1, "generations": 1, "measures.record": [], "arms": {"文化": {}}})
     assert "文化" in Page(least.report(tmp_path)).text
     assert caplog.text.count("font.family") == 1
+
+
+def test_a_report_says_near_its_top_how_the_task_was_read(parity, altered, tmp_path):
+    outcome = altered(parity, pl.lit(False)).outcome
+    provenance = {**outcome.provenance, "tasks": ["a.csv: 90 rows\nLeft out: <b>id</b>"]}
+    page = Page(Results(dataclasses.replace(outcome, provenance=provenance)).report(tmp_path))
+    assert "How the task was read a.csv: 90 rows Left out: <b>id</b> Failed and" in page.text
+    assert page.text.count("90 rows") == 1

@@ -48,6 +48,9 @@ def heat_maps(series: list[Series], selection: Selection, x: str, name: str, not
             axes.set_ylabel(style.plain(", ".join(others), int(height / 0.07)), size=style.TEXT)
         if roomy:
             _write(axes, image, _stars(series[number], cells.size)[cells])
+        if censored := series[number].censored():
+            cell = min(width / cells.shape[1], height / len(rows))
+            _ring(axes, np.isin(cells, censored), min(0.35 * 72 * cell, 6))
     _colour_bar(figure, grid[across - 1], name)
     return figure
 
@@ -99,6 +102,13 @@ def _write(axes: Axes, image: AxesImage, stars: NDArray[np.bool_]) -> None:
         ink = "white" if dark[row, column] else "black"
         text = text.replace("-", "\N{MINUS SIGN}") + "*" * stars[row, column].item()
         axes.text(column, row, text, ha="center", va="center", size=7, color=ink)
+
+
+def _ring(axes: Axes, marked: NDArray[np.bool_], points: float) -> None:
+    """Draws a ring of this diameter in the corner of some cells. It shows on any colour."""
+    rows, columns = marked.nonzero()
+    axes.autoscale(False)
+    axes.scatter(columns + 0.38, rows + 0.28, points**2, "white", edgecolors="black", lw=points / 8)
 
 
 def _colour_bar(figure: Figure, beside: Axes, name: str) -> None:

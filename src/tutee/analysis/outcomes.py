@@ -53,12 +53,19 @@ def named(outcome: Outcome, numbers: pl.DataFrame) -> pl.DataFrame:
 
 
 def means(outcome: Outcome, generations: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
-    """A row for each condition, with its finished runs and the means of their numbers."""
+    """A row for each condition, with its finished runs and the means of their numbers.
+
+    ``censored`` is a count of runs.
+    """
     conditions = outcome.runs.group_by("condition", maintain_order=True).agg(
         pl.col("arm", *outcome.study.sweep).first(), runs=(pl.col("status") == "done").sum()
     )
     if generations.height:
-        averages = per_run(generations, measures).drop("replicate").group_by("condition").mean()
+        numbers = per_run(generations, measures).drop("replicate")
+        averages = numbers.group_by("condition").agg(
+            pl.col(name).sum() if name == "censored" else pl.col(name).mean()
+            for name in numbers.drop("condition").columns
+        )
         conditions = conditions.join(averages, on="condition", how="left", maintain_order="left")
     return conditions.drop("condition")
 

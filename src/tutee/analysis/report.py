@@ -148,6 +148,7 @@ def _chapter(chapter: Chapter, gallery: _Gallery) -> dict[str, Any]:
         "study": study,
         "done": done,
         "runs": results.runs.height,
+        "tasks": results.outcome.provenance.get("tasks", []),
         "unfinished": tabulation.of_unfinished(study, results.runs),
         "findings": _findings(chapter, gallery) if done else None,
         "varying": varying,
@@ -178,7 +179,7 @@ def _findings(chapter: Chapter, gallery: _Gallery) -> dict[str, Any]:
 def _summary(results: Results) -> tabulation.Table:
     measures = *of_changes(results.generations, *AT_A_CHANGE), "mean_best", "final_fitness", *COSTS
     table = means(results.outcome, results.generations, measures)
-    return tabulation.of_conditions(results.study, table)
+    return tabulation.of_summary(results.study, table)
 
 
 def _comparison(results: Results) -> dict[str, Any]:

@@ -18,12 +18,16 @@ class Series(NamedTuple):
     place: int
     """Which pen draws it."""
     rows: pl.DataFrame
-    """``point``, a place in `Selection.points`, with ``replicate`` and ``value``."""
+    """``point``, a place in `Selection.points`, with ``replicate``, ``value`` and ``censored``."""
     is_difference: bool = False
 
     def counts(self) -> list[int]:
         """The numbers of runs at the points that have any."""
         return self.rows.group_by("point").len()["len"].to_list()
+
+    def censored(self) -> list[int]:
+        """The points at which some run's value is only a lower bound."""
+        return self.rows.filter("censored")["point"].unique().sort().to_list()
 
 
 def arm_series(numbers: pl.DataFrame, selection: Selection, arm: str) -> Series:
@@ -33,13 +37,20 @@ def arm_series(numbers: pl.DataFrame, selection: Selection, arm: str) -> Series:
         "point"
     )
     rows = points.join(numbers, on="condition").filter(pl.col("value").is_finite())
+    if "censored" not in rows:
+        rows = rows.with_columns(censored=False)
     return Series(arm, selection.place(arm), rows)
 
 
 def difference_series(one: Series, other: Series) -> Series:
     """Paired by replicate."""
     pairs = one.rows.join(other.rows, on=["point", "replicate"])
-    rows = pairs.select("point", "replicate", pl.col("value") - pl.col("value_right"))
+    rows = pairs.select(
+        "point",
+        "replicate",
+        pl.col("value") - pl.col("value_right"),
+        pl.col("censored") | pl.col("censored_right"),
+    )
     return Series(f"{one.name} \N{MINUS SIGN} {other.name}", one.place, rows, True)
 
 

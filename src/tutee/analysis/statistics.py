@@ -18,6 +18,8 @@ from scipy import special
 from tutee.study.definition import Study
 
 LEVEL = 0.05
+_ROUNDING = 1e-12
+"""Numbers that agree to this share of their size differ only in how they were computed."""
 
 Pairs: TypeAlias = Mapping[tuple[int, int], tuple[pl.DataFrame, pl.DataFrame]]
 """For a condition and its baseline condition, by their places, the runs of each."""
@@ -126,7 +128,9 @@ def compare(
             both = _both(runs, measure)
             known = ~np.isnan(both).any(axis=1)
             if known.any():
-                estimates.append(paired(both[known, 0] - both[known, 1]))
+                first, second = both[known].T
+                equal = np.isclose(first, second, rtol=_ROUNDING, atol=0)
+                estimates.append(paired(np.where(equal, 0, first - second)))
                 rows.append((one, other, *arms, measure, *both[known].mean(axis=0)))
                 spent = [mean for cost in costs for mean in _both(runs, cost)[known].mean(axis=0)]
                 censored = [0, 0]

@@ -31,6 +31,8 @@ def sweep_figure(
         raise unknown("swept key for x", str(x), keys)
     x = x or max(keys, key=lambda key: min(len(selection.values[key]), 12))
     note = f"{note} {_unswept(selection, keys)}".strip()
+    if any(each.censored() for each in series):
+        note += " A ring: some runs never recovered, and count with all the time that they had."
     counts = [count for each in series for count in each.counts()]
     if len(keys) > 1 and selection.free:
         return heat_maps(series, selection, x, name, f"{mean_of(counts)} {note}")
@@ -60,9 +62,17 @@ def _curves(
     for number, each in enumerate(series):
         found = spread(each.rows, "point", pl.col("value"), band)
         if numeric:
-            _curve(axes, found.with_columns(x=np.array(values, float)[found["point"]]), each.place)
+            found = found.with_columns(x=np.array(values, float)[found["point"]])
+            _curve(axes, found, each.place)
         else:
-            _bars(axes, found, each.place, 0.4 * ((number + 0.5) / len(series) - 0.5))
+            found = found.with_columns(
+                x=pl.col("point") + 0.4 * ((number + 0.5) / len(series) - 0.5)
+            )
+            _bars(axes, found, each.place)
+        if censored := each.censored():
+            ringed = found.filter(pl.col("point").is_in(censored))
+            colour = style.pen(each.place)["color"]
+            axes.scatter(ringed["x"], ringed["mean"], 130, facecolors="none", edgecolors=colour)
     if series[0].is_difference:
         axes.axhline(0, color=style.GREY, linewidth=0.7, zorder=1)
     if numeric:
@@ -81,11 +91,11 @@ def _curve(axes: Axes, found: pl.DataFrame, place: int) -> None:
     style.shade(axes, x, low, high, style.pen(place)["color"])
 
 
-def _bars(axes: Axes, found: pl.DataFrame, place: int, shift: float) -> None:
+def _bars(axes: Axes, found: pl.DataFrame, place: int) -> None:
     """Values that have no order are not joined up."""
-    x, mean, low, high = found.select("point", "mean", "low", "high").to_numpy().T
-    axes.plot(x + shift, mean, linestyle="", **style.pen(place))
-    axes.vlines(x + shift, low, high, color=style.pen(place)["color"], alpha=0.4, linewidth=3)
+    x, mean, low, high = found.select("x", "mean", "low", "high").to_numpy().T
+    axes.plot(x, mean, linestyle="", **style.pen(place))
+    axes.vlines(x, low, high, color=style.pen(place)["color"], alpha=0.4, linewidth=3)
 
 
 def _number_line(axes: Axes, values: list[float]) -> None:

@@ -58,11 +58,27 @@ def of_conditions(study: Study, frame: pl.DataFrame) -> Table:
     return table._replace(heads=heads)
 
 
+def _at_least(table: Table, column: int, censored: pl.Series) -> Table:
+    """Marks the means that include censored times, and so are lower bounds."""
+    for row, count in zip(table.rows, censored, strict=False):
+        if count:
+            row[column] = f"\N{GREATER-THAN OR EQUAL TO}\N{NO-BREAK SPACE}{row[column]}"
+    return table
+
+
+def of_summary(study: Study, means: pl.DataFrame) -> Table:
+    """The means of each condition's runs."""
+    table = of_conditions(study, means.rename({"censored": "censored runs"}, strict=False))
+    if "censored" not in means:
+        return table
+    return _at_least(table, means.get_column_index("recovery_time"), means["censored"])
+
+
 def of_comparison(study: Study, found: pl.DataFrame) -> Table:
     """The columns of `Results.compare` that fit on a page."""
     ends = found.select("low", "high").iter_rows()
     intervals = [f"{_cell(a)} to {_cell(b)}" if math.isfinite(a) else None for a, b in ends]
-    return of_conditions(
+    table = of_conditions(
         study,
         found.select(
             "arm",
@@ -78,6 +94,8 @@ def of_comparison(study: Study, found: pl.DataFrame) -> Table:
             pl.col("p_holm").alias("p (Holm)"),
         ),
     )
+    table = _at_least(table, table.heads.index("mean"), found["censored"])
+    return _at_least(table, table.heads.index("baseline"), found["baseline_censored"])
 
 
 def of_unfinished(study: Study, runs: pl.DataFrame) -> Table:
@@ -125,5 +143,6 @@ def of_settings(study: Study) -> tuple[Table, Table]:
 
 
 def of_provenance(provenance: Mapping[str, Any]) -> Table:
-    """Versions, platform and hashes."""
-    return _texts(("item", "value"), [(k, shown(v)) for k, v in flatten(provenance).items()])
+    """Versions, platform and hashes. How tasks were read has its own place in the report."""
+    items = flatten({key: value for key, value in provenance.items() if key != "tasks"})
+    return _texts(("item", "value"), [(key, shown(value)) for key, value in items.items()])
