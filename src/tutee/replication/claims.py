@@ -51,7 +51,8 @@ def _in_both(text: str, measure: Measure, high: range, low: range) -> tuple[Part
     return tuple(_positive(f"{arm} {text}", measure(arm, high) - measure(arm, low)) for arm in ARMS)
 
 
-def _drop(arm: str) -> Contrast:
+def _immediate_loss(arm: str) -> Contrast:
+    """Fitness lost in the generation of the change; ``drop`` goes on to the lowest point."""
     return fitness(arm, BEFORE) - fitness(arm, CHANGE)
 
 
@@ -88,7 +89,7 @@ _FITTER = "Fitness is higher before the change", (_higher(fitness, BEFORE),)
 _BOTH_DROP = "Both arms drop at the change", _in_both("drops", fitness, BEFORE, CHANGE)
 _DROPS_FURTHER = (
     "Culture drops further",
-    (_positive("deeper drop", _drop(CULTURE) - _drop(EVOLUTION)),),
+    (_positive("larger immediate loss", _immediate_loss(CULTURE) - _immediate_loss(EVOLUTION)),),
 )
 _RECOVER = _in_both("recovers", fitness, END, CHANGE)
 _GENES_CONVERGE = _in_both("falls", genotypic, START, BEFORE)
@@ -257,7 +258,7 @@ CLAIMS = (
         "parity-single",
         "S5.1",
         "The surge in error at the change is smaller",
-        (_positive("smaller surge", _drop(EVOLUTION) - _drop(CULTURE)),),
+        (_positive("smaller surge", _immediate_loss(EVOLUTION) - _immediate_loss(CULTURE)),),
     ),
     Claim("S3", "parity-single", "S5.1", *_GENES_THROUGHOUT),
     Claim("S4", "parity-single", "S5.1", *_MORE_BEHAVIOURS),
