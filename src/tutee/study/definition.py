@@ -5,9 +5,10 @@ import functools
 import itertools
 import json
 import math
+import re
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import tomli_w
 
@@ -17,6 +18,7 @@ from tutee.simulation.job import Job
 from tutee.simulation.resolution import (
     MAX_NESTING,
     Reference,
+    declared,
     dotted,
     flatten,
     identity,
@@ -28,6 +30,7 @@ from tutee.simulation.resolution import (
 )
 from tutee.simulation.settings import Settings
 from tutee.tasks.attachments import Attachments
+from tutee.tasks.catalogue import TASKS
 
 MAX_CONDITIONS = 10_000
 MAX_RUNS = 1_000_000
@@ -178,7 +181,40 @@ def _split(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], di
             arms.setdefault(arm, {})[inner] = value
         else:
             base[key] = value
-    return base, arms, sweep
+    arms = {arm: _whole_numbers(keys) for arm, keys in arms.items()}
+    return _whole_numbers(base), arms, _whole_numbers(sweep)
+
+
+def untimed(key: str) -> str:
+    """The setting that a key of ``after_change`` or ``schedule`` changes; other keys as given."""
+    return re.sub(r"^(after_change|schedule\.[^.]*)\.(?=.*\.)", "", key)
+
+
+def _whole_numbers(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Turns 5.0 into 5 wherever a whole number is wanted, a schedule's generations included."""
+
+    def whole(value: Any) -> Any:
+        if isinstance(value, list):
+            return [whole(item) for item in value]
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    result = {}
+    for given, value in flat.items():
+        key = re.sub(r"^(schedule\.\d+)\.0\.", r"\1.", given)
+        if key in result:
+            raise InputError(f"{key} is set twice; keep one")
+        result[key] = whole(value) if untimed(key) in _whole_number_keys() else value
+    return result
+
+
+@functools.cache
+def _whole_number_keys() -> set[str]:
+    def types(annotation: Any) -> list[Any]:
+        return [annotation, *(each for part in get_args(annotation) for each in types(part))]
+
+    tables = Extent.model_fields, *map(declared, TASKS.values())
+    found = ((key, types(each.annotation)) for table in tables for key, each in table.items())
+    return {key for key, kinds in found if int in kinds and float not in kinds}
 
 
 def _check_empty_tables(table: Mapping[str, Any]) -> None:
