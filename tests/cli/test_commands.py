@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import threading
 import tomllib
 from importlib.metadata import version
 from pathlib import Path
@@ -11,9 +12,13 @@ import polars as pl
 import pytest
 
 import tutee
+from tutee.api.display import Display
+from tutee.api.running import Runner
 from tutee.cli import main
 from tutee.cli.options import overrides
+from tutee.errors import InputError
 from tutee.replication.presets import PRESETS
+from tutee.study import estimate
 
 SMALL = "--set replicates=2 --set generations=6 --set population.size=10 --workers 1"
 
@@ -73,7 +78,44 @@ def test_a_dry_run_lists_conditions_and_costs_and_writes_nothing(cli):
     assert status == 0
     assert "  evolution\n  culture, culture.cycles = 1\n  culture, culture.cycles = 5\n" in printed
     assert re.search(r"6 runs to make: about \d+ s on one core, and about .*B of disk", printed)
+    assert re.search(r"Memory: up to [\d.]+ MB for a worker, and [\d.]+ MB in all", printed)
     assert not list(Path().iterdir())
+
+
+def test_a_dry_run_shows_progress_within_a_generation(cli, monkeypatch):
+    said = threading.Event()
+    say, rehearse = Display._say, estimate.rehearse
+
+    def noting(display, line):
+        say(display, line)
+        if "so far" in line:
+            said.set()
+
+    monkeypatch.setattr("tutee.api.display._SECONDS_BETWEEN_TICKS", 0.01)
+    monkeypatch.setattr(Display, "_say", noting)
+    monkeypatch.setattr(estimate, "rehearse", lambda study: said.wait(30) and rehearse(study))
+    _, printed = cli(f"run parity {SMALL} --dry-run")
+    assert re.search(r"Trying a few generations of parity: \d+ s so far", printed)
+
+
+@pytest.mark.parametrize("finished", [0, 1])
+def test_status_lists_the_presets_that_a_reproduction_has_not_begun(cli, monkeypatch, finished):
+    run, made = Runner.run, []
+
+    def interrupted(runner, study, out):
+        if len(made) == finished:
+            raise InputError("stopped")
+        made.append(study)
+        return run(runner, study, out)
+
+    monkeypatch.setattr(Runner, "run", interrupted)
+    assert cli(f"reproduce parity parity-periodic --out out {SMALL}")[0] == 2
+    first = "4 of 4 runs of 6 generations are done" if finished else "not begun"
+    assert cli("status out") == (0, f"out/parity: {first}\nout/parity-periodic: not begun\n")
+    monkeypatch.setattr(Runner, "run", run)
+    monkeypatch.setattr("tutee.api.reproduction.conclude", lambda *_: sys.exit(0))
+    assert cli(f"reproduce parity parity-periodic --out out {SMALL}")[0] == 0
+    assert cli("status out")[1].count("4 of 4 runs") == 2
 
 
 def test_code_needs_a_flag_and_failed_runs_are_told(cli):

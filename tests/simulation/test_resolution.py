@@ -5,11 +5,9 @@ import sys
 import pytest
 from plain.runs import KINDS, spelt_out
 
-from tutee.compiled.lanes import LANES
 from tutee.errors import InputError
 from tutee.simulation.resolution import declared, dotted, flatten, identity, references, resolve
 from tutee.tasks.catalogue import TASKS
-from tutee.tasks.settings import Dimensions
 
 FIELDS = declared(TASKS["parity"]) | declared(TASKS["connect-four"])
 
@@ -103,16 +101,6 @@ def test_a_whole_number_given_for_a_rate_reaches_kernels_as_a_float():
         ({"culture.choice": "parent", "culture.peers": 0.5}, "a parent is never a peer"),
         ({"task.kind": "tic-tac-toe", "task.openings": 10}, "tic-tac-toe has 9"),
         ({"network.hidden": [200, 200]}, "404 nodes; the limit is 256"),
-        ({"task.bits": 14, "population.size": 100_000}, "the limit is 500,000,000"),
-        (
-            {
-                "task.kind": "connect-four",
-                "population.size": 20_000,
-                "network.hidden": [],
-                "culture.choice": "parent",
-            },
-            "lessons",
-        ),
         ({"schedule.5.evolution.mutation": 2}, "schedule.5: evolution.mutation: should be less"),
         ({"after_change.culture.cycles": 1.5}, "after_change: culture.cycles: should be a valid"),
         ({"schedule.5.population.size": 9}, "population.size cannot change during a run"),
@@ -128,18 +116,6 @@ def test_a_whole_number_given_for_a_rate_reaches_kernels_as_a_float():
 )
 def test_a_fault_is_named(changes, message):
     assert message in refusal(changes)
-
-
-def test_large_populations_are_within_the_limits():
-    for kind in KINDS:
-        resolve(spelt_out({"task.kind": kind, "population.size": 10_000, "network.hidden": [12]}))
-
-
-def test_a_tiny_population_counts_as_a_whole_cohort_toward_the_limit():
-    settings = resolve(spelt_out({"population.size": 2}))
-    settings.check_size(Dimensions(3, 1, 10**6))
-    with pytest.raises(InputError, match=f"is {LANES * 7 * (10 + 10**7):,}"):
-        settings.check_size(Dimensions(3, 1, 10**7))
 
 
 def test_a_key_given_twice_or_nested_without_end_is_refused():

@@ -60,7 +60,7 @@ def test_numpy_values_tuples_and_ranges_are_taken_as_plain_ones():
         ({"evolution.mutation": 1.5}, "evolution.mutation: should be less than or equal to 1"),
         ({"generations": 0}, "generations: should be greater"),
         ({"population.size": 4, "evolution.elites": 5}, "more than population.size"),
-        ({"population.size": 100_000, "task.bits": 14}, "the limit is"),
+        ({"population.size": 100_000, "network.hidden": [250]}, "the limit is"),
         ({"population.start": "absent.json"}, "population.start: there is no file"),
         ({"population.start": len}, "a setting that takes none"),
         ({"culture": {"cycles": None}}, "culture.cycles: a study file cannot hold None"),

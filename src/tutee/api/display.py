@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import sys
+import threading
 import time
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from rich.text import Text
 from tutee.study.coordinator import Progress
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_TICKS = 2.0
 
 
 def duration(seconds: float) -> str:
@@ -59,6 +61,31 @@ class Display(logging.Handler):
             self._live.start()
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._say(line)
+
+    @contextlib.contextmanager
+    def waiting(self, activity: str) -> Iterator[None]:
+        """Shows how long some work has taken so far, from two seconds on until it ends."""
+        start, ended = time.monotonic(), threading.Event()
+
+        def tick() -> None:
+            pause = _SECONDS_BETWEEN_TICKS
+            while not ended.wait(pause):
+                line = f"{activity}: {duration(time.monotonic() - start)} so far"
+                if self._console.is_interactive:
+                    self._live.update(Text(line))
+                    self._live.start()
+                else:
+                    self._say(line)
+                    pause = min(2 * pause, _SECONDS_BETWEEN_LINES)
+
+        ticker = threading.Thread(target=tick, daemon=True)
+        ticker.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            ticker.join()
+            self._live.stop()
 
     def close(self) -> None:
         self._live.stop()

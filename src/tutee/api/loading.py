@@ -8,6 +8,7 @@ from typing import Any
 from tutee.errors import InputError
 from tutee.replication.presets import PRESETS
 from tutee.simulation.resolution import unknown
+from tutee.study.checks import check_runnable
 from tutee.study.definition import Study
 from tutee.study.reading import make_study, read_table
 
@@ -23,7 +24,7 @@ def load(
     if not isinstance(overrides, Mapping | None):
         raise InputError("overrides is a dict, as in {'replicates': 5}")
     if isinstance(source, Mapping):
-        return make_study("study", source, overrides or {}, Path())
+        return _checked("study", source, overrides or {}, Path())
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a study is a preset's name, a path or a dict, not {source!r:.80}")
     if isinstance(source, str) and source in PRESETS:
@@ -32,9 +33,17 @@ def load(
         path = _study_file(Path(source))
         name, table, home = path.stem, read_table(path), path.parent
     try:
-        return make_study(name, table, overrides or {}, home)
+        return _checked(name, table, overrides or {}, home)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
+
+
+def _checked(
+    name: str, table: Mapping[str, Any], overrides: Mapping[str, Any], home: Path
+) -> Study:
+    study = make_study(name, table, overrides, home)
+    check_runnable(study)
+    return study
 
 
 def _study_file(path: Path) -> Path:

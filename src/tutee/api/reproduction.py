@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tutee.api.loading import load
+from tutee.errors import InputError
 from tutee.replication.presets import PRESETS
 from tutee.replication.readings import readings_study
 from tutee.simulation.resolution import unknown
@@ -26,6 +27,12 @@ def parts_of(folder: Path) -> list[Path]:
     """The results folders within a reproduction; none if the folder is not one."""
     homes = folder, folder / READINGS
     return [path for path in studies_in(folder) if path.name in PRESETS and path.parent in homes]
+
+
+def not_begun(folder: Path) -> list[Path]:
+    """The folders of the studies that a reproduction was asked for and has yet to begin."""
+    paths = (home / name for home in (folder, folder / READINGS) for name in PRESETS)
+    return [path for path in paths if path.is_dir() and not Folder(path).holds_study()]
 
 
 def studies_for(
@@ -52,6 +59,11 @@ def carry_out(
     for path, study in studies.items():
         Folder(path).check(Plan.of(study))
     with runner(workers=workers, scheduler=scheduler) as opened:
+        for path in studies:  # an empty folder tells `not_begun` that its study was asked for
+            try:
+                path.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot write to {path}: {error.strerror}") from None
         return {path: opened.run(study, path) for path, study in studies.items()}
 
 

@@ -30,7 +30,8 @@ Scheduler = Annotated[
     Option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
 ]
 DryRun = Annotated[
-    bool, Option("--dry-run", help="List the work and estimate time and disk; write nothing.")
+    bool,
+    Option("--dry-run", help="List the work and estimate time, memory and disk; write nothing."),
 ]
 AllowCode = Annotated[
     bool, Option("--allow-code", help="Run the Python code that the study names.")

@@ -1,11 +1,13 @@
 """Tables and costs on the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from tutee.study.definition import Study
     from tutee.study.estimate import Estimate
 
 _ROWS_SHOWN = 40
@@ -34,14 +36,28 @@ def print_frame(frame: "pl.DataFrame") -> None:
         print(f"... and {len(frame) - _ROWS_SHOWN:,} more")
 
 
+def estimates_of(studies: Mapping[Path, "Study"]) -> list["Estimate"]:
+    """Tries each study, given by its results folder, and shows progress meanwhile."""
+    from tutee.api.display import displayed
+    from tutee.study.estimate import estimate
+    from tutee.study.folder import Folder
+
+    estimates = []
+    with displayed() as display:
+        for path, study in studies.items():
+            with display.waiting(f"Trying a few generations of {study.name}"):
+                estimates.append(estimate(study, Folder(path)))
+    return estimates
+
+
 def print_cost(estimates: Sequence["Estimate"], workers: int | None) -> None:
-    """Print what some studies would cost together."""
+    """Print what some studies would cost, run one after another."""
     import loky
     from rich.filesize import decimal
 
     from tutee.api.display import duration
 
-    runs, seconds, disk = map(sum, zip(*estimates, strict=True))
+    runs, seconds = sum(e.runs for e in estimates), sum(e.seconds for e in estimates)
     if not runs:
         print("All runs are done already.")
         return
@@ -49,5 +65,11 @@ def print_cost(estimates: Sequence["Estimate"], workers: int | None) -> None:
     shared = f" ({duration(seconds / cores)} on {cores})" if cores > 1 else ""
     print(
         f"{runs:,} runs to make: about {duration(seconds)} on one core{shared}, "
-        f"and about {decimal(int(disk))} of disk."
+        f"and about {decimal(int(sum(e.disk_bytes for e in estimates)))} of disk."
+    )
+    each = max(e.memory.peak for e in estimates)
+    in_all = max(e.memory_in_all(min(cores, e.runs)) for e in estimates if e.runs)
+    print(
+        f"Memory: up to {decimal(each)} for a worker, and {decimal(in_all)} in all "
+        f"with --workers {cores}."
     )

@@ -1,19 +1,15 @@
 """``tutee reproduce``."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from tutee.cli.options import AllowCode, DryRun, Out, Scheduler, Set, Workers, overrides
-from tutee.cli.printing import print_cost, print_rows
+from tutee.cli.printing import estimates_of, print_cost, print_rows
 from tutee.cli.results import exit_if_failed
 from tutee.cli.run import require_consent
 from tutee.replication.presets import PRESETS
-
-if TYPE_CHECKING:
-    from tutee.study.definition import Study
 
 
 def reproduce(
@@ -38,7 +34,7 @@ def reproduce(
     for study in studies.values():
         require_consent(study, allow_code)
     if dry_run or readings:
-        _print_estimate(studies, workers)
+        print_cost(estimates_of(studies), workers)
     if dry_run:
         return
 
@@ -53,12 +49,3 @@ def reproduce(
     print(f"\n{', '.join(f'{count} {verdict}' for verdict, count in counts)}: {out / 'claims.csv'}")
     print(f"Report: {out / 'report.html'}")
     exit_if_failed(each.runs for each in results.values())
-
-
-def _print_estimate(studies: Mapping[Path, "Study"], workers: int | None) -> None:
-    from tutee.api.display import displayed
-    from tutee.study.estimate import estimate
-    from tutee.study.folder import Folder
-
-    with displayed():
-        print_cost([estimate(study, Folder(path)) for path, study in studies.items()], workers)

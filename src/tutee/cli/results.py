@@ -23,15 +23,19 @@ _STATUSES = "done", "partial", "waiting", "failed"
 
 def status(folder: Dir) -> None:
     """Show progress, failed runs and damaged files."""
+    from tutee.api.reproduction import not_begun
     from tutee.study.folder import Folder, studies_in
     from tutee.study.opening import open_outcome
 
-    inner = [] if Folder(folder).holds_study() else studies_in(folder)
+    alone = Folder(folder).holds_study()
+    inner, waiting = ([], []) if alone else (studies_in(folder), not_begun(folder))
     frames = []
-    for path in inner or [folder]:
+    for path in inner if inner or waiting else [folder]:
         outcome = open_outcome(path)
         _print_status(path, outcome)
         frames.append(outcome.runs)
+    for path in waiting:
+        print(f"{path}: not begun")
     exit_if_failed(frames)
 
 

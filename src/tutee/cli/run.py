@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tutee.cli.options import AllowCode, DryRun, Out, Scheduler, Set, Workers, overrides
-from tutee.cli.printing import print_cost, print_frame
+from tutee.cli.printing import estimates_of, print_cost, print_frame
 from tutee.cli.results import exit_if_failed, write_report
 from tutee.errors import InputError
 
@@ -53,13 +53,8 @@ def require_consent(study: "Study", allow_code: bool) -> None:
 
 
 def _dry_run(study: "Study", out: Path, workers: int | None) -> None:
-    from tutee.api.display import displayed
-    from tutee.study.estimate import estimate
-    from tutee.study.folder import Folder
-
-    with displayed():
-        cost = estimate(study, Folder(out))
+    estimates = estimates_of({out: study})
     print(f"Conditions, each with {study.replicates:,} runs of {study.generations:,} generations:")
     for condition in study.conditions:
         print(f"  {condition}")
-    print_cost([cost], workers)
+    print_cost(estimates, workers)

@@ -15,13 +15,9 @@ from tutee.model.settings import (
     NetworkSettings,
     PopulationSettings,
 )
+from tutee.simulation.memory import MAX_RUN_BYTES, Memory, memory_of
 from tutee.tasks.parity import Parity
 from tutee.tasks.settings import Dimensions, EnvironmentSettings, TaskSettings
-
-MAX_CELLS = 500_000_000
-"""The limit on the numbers that networks, or lessons, take up: about 2 GB."""
-_COHORT = 64
-"""Fewer agents than this take up as much memory as this many."""
 
 MEASURES = (
     "innate_fitness",
@@ -125,30 +121,30 @@ class Settings(Section):
                 raise ValueError(
                     f"measures.probes = 'patterns', but {self.task.kind} has none; use 'four'"
                 )
-        if dimensions := self.task.dimensions():
-            self.check_size(dimensions)
         return self
 
+    def memory(self, task: Dimensions) -> Memory:
+        """Returns the most memory that a run needs, under any of its scheduled settings."""
+        from tutee.simulation.resolution import phases  # which imports this module
+
+        return max(memory_of(phase, task) for phase in phases(self))
+
     def check_size(self, task: Dimensions) -> None:
-        """Refuse a run that is past the limits."""
+        """Raises InputError if a run on a task of this size is past the limits."""
         if not (1 <= task.inputs <= MAX_INPUTS and 1 <= task.outputs <= MAX_OUTPUTS):
             raise InputError(
                 f"the task has {task.inputs} inputs and {task.outputs} outputs; a network takes "
                 f"1 to {MAX_INPUTS} inputs and gives 1 to {MAX_OUTPUTS} outputs"
             )
-        hidden = self.network.capacity
-        sources = task.inputs + hidden + self.network.dormant_links
-        agents = max(self.population.size, _COHORT)
-        cells = agents * (hidden + task.outputs) * (sources + task.stimuli)
-        if cells > MAX_CELLS:
+        if (peak := self.memory(task).peak) > MAX_RUN_BYTES:
+            cures = {
+                "lower population.size or network.hidden": True,
+                "let fewer agents teach": self.culture.enabled,
+                "leave out measures.snapshots": self.measures.snapshots,
+                "leave out measures.genealogy": self.measures.genealogy,
+            }
             raise InputError(
-                f"agents x nodes x (sources + stimuli) is {cells:,}, and the limit is "
-                f"{MAX_CELLS:,}; lower population.size or network.hidden, or use a smaller task"
-            )
-        share = 1 if self.culture.choice == "parent" else self.culture.teachers
-        cells = round(share * self.population.size) * task.stimuli * task.inputs
-        if self.culture.enabled and not self.task.has_examples and cells > MAX_CELLS:
-            raise InputError(
-                f"the lessons, teachers x stimuli x inputs, come to {cells:,}, and the limit is "
-                f"{MAX_CELLS:,}; lower population.size, or let fewer agents teach"
+                f"a run would need up to {peak / 1e9:,.1f} GB of memory, and the limit is "
+                f"{MAX_RUN_BYTES / 1e9:g} GB; {', '.join(c for c in cures if cures[c])}, "
+                "or use a smaller task"
             )

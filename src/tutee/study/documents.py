@@ -10,8 +10,9 @@ from pydantic.fields import FieldInfo
 
 from tutee.declaration import Section
 from tutee.model.settings import MAX_HIDDEN, MAX_INPUTS, MAX_OUTPUTS
+from tutee.simulation.memory import MAX_RUN_BYTES
 from tutee.simulation.resolution import declared, dotted, flatten
-from tutee.simulation.settings import MAX_CELLS, Settings
+from tutee.simulation.settings import Settings
 from tutee.study.definition import MAX_CONDITIONS, MAX_RUNS, Extent, Study
 from tutee.study.reading import MAX_FILE_BYTES, MAX_STUDY_BYTES
 from tutee.tasks.catalogue import TASKS
@@ -90,7 +91,8 @@ def _blocks() -> Iterator[str]:
         f"{MAX_FILE_BYTES:,}.\n"
         f"- A network has at most {MAX_INPUTS:,} inputs, {MAX_HIDDEN} hidden nodes (dormant ones "
         f"included) and {MAX_OUTPUTS} outputs.\n"
-        f"- Agents x nodes x (possible sources + stimuli) is at most {MAX_CELLS:,}."
+        f"- A run needs at most {MAX_RUN_BYTES / 1e9:g} GB of memory, apart from what your own "
+        "code allocates. Each worker holds one run; `--dry-run` gives a study's figures."
     )
 
 

@@ -2,11 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from tutee.simulation.job import Job
+from tutee.simulation.memory import PROCESS_BYTES, Memory
 from tutee.study.definition import Study
 from tutee.study.execution import planned
 from tutee.study.folder import Folder
@@ -17,6 +18,9 @@ from tutee.study.rehearsal import rehearse
 _MODELS_TRIED = 24
 _GENERATIONS_TRIED = 40
 _SECONDS_EACH = 0.25
+_CHECKPOINTS_PER_WORKER = 4
+"""The coordinator has two batches out for each worker, and holds each as sent and as returned."""
+_ROW_BYTES = 1000
 _COMPRESSED_PORTRAIT = 0.45
 
 
@@ -27,6 +31,17 @@ class Estimate(NamedTuple):
     seconds: float
     """On one core."""
     disk_bytes: float
+    memory: Memory
+    """Of the largest run."""
+    table_bytes: int
+    """What the study's table of generations takes while it is put together."""
+
+    def memory_in_all(self, workers: int) -> int:
+        """The most bytes that the study needs on one machine, its coordinator included."""
+        if workers == 1:  # the coordinator makes the runs itself
+            return self.memory.peak + self.table_bytes
+        each = self.memory.peak + _CHECKPOINTS_PER_WORKER * self.memory.checkpoint
+        return workers * each + PROCESS_BYTES + self.table_bytes
 
 
 def estimate(study: Study, folder: Folder | None = None) -> Estimate:
@@ -39,11 +54,26 @@ def estimate(study: Study, folder: Folder | None = None) -> Estimate:
         if (generations := study.generations - ledger.lived(key)) > 0:
             left[key.partition("-")[0]].append((job, generations))
     if not left:
-        return Estimate(0, 0, 0)
+        return Estimate(0, 0, 0, Memory(0, 0), 0)
     # Models are named by their hashes, so the first few names are a fair sample.
     costs = [_cost(left[model], study.generations) for model in sorted(left)[:_MODELS_TRIED]]
     seconds, disk = (fmean(column) * len(left) for column in zip(*costs, strict=True))
-    return Estimate(sum(map(len, left.values())), seconds, disk)
+    memory = _memory(runs[0][0] for runs in left.values())
+    rows = len(study.conditions) * study.replicates * study.generations
+    return Estimate(sum(map(len, left.values())), seconds, disk, memory, rows * _ROW_BYTES)
+
+
+def _memory(jobs: Iterable[Job]) -> Memory:
+    """The memory of the largest of some runs. Each distinct task is built once, for its size."""
+    from tutee.simulation.generation import Simulation
+
+    sizes, needs = {}, []
+    for job in jobs:
+        if (task := job.settings.task.model_dump_json()) not in sizes:
+            with Simulation(job) as simulation:
+                sizes[task] = simulation.task.dimensions
+        needs.append(job.settings.memory(sizes[task]))
+    return max(needs)
 
 
 def _cost(runs: list[tuple[Job, int]], length: int) -> tuple[float, float]:

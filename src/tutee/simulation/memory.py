@@ -1,0 +1,122 @@
+"""An upper bound on the memory of a run, from its settings. Imports no Numba.
+
+The terms count the arrays that the code holds at once; benchmarks/memory.py checks them against
+measured peaks. What a user's own task or measure allocates is not counted.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from tutee.model.settings import NetworkSettings
+from tutee.tasks.settings import Dimensions
+
+if TYPE_CHECKING:
+    from tutee.simulation.settings import Settings
+
+MAX_RUN_BYTES = 24 * 10**9
+"""With a results folder a run takes about half of its bound, so a 16 GB machine can reach this."""
+PROCESS_BYTES = 450 * 10**6
+"""Python, the libraries, compiled kernels and a game opponent's tables."""
+
+_COHORT = 64
+_GENE_BYTES = 7
+_WEIGHT_BYTES = 4 + 8 / _COHORT
+_CHECKPOINT_COPIES = 8.5
+"""Of the checkpoint that a run goes on from and the one that it makes, raw, packed and sent."""
+_RECORD_COPIES = 5
+# A worker hands in its records every five seconds, or 2,000 generations. These bound what it can
+# have made by then; they are three times the fastest rates that were measured.
+_MOST_GENERATIONS = 2000
+_MOST_TEXT_BYTES = 450e6
+_MOST_GENES = 2.3e9
+_GENES_PER_BIRTH = 50
+"""Making an agent takes at least as long as copying this many more genes."""
+
+
+class Memory(NamedTuple):
+    """The bytes that one run needs."""
+
+    peak: int
+    """In the process that makes the run."""
+    checkpoint: int
+    """What a worker and the coordinator send each other, at most."""
+
+
+def memory_of(settings: "Settings", task: Dimensions) -> Memory:
+    """Returns the memory of a run while these settings are in force."""
+    agents, hidden = settings.population.size, settings.network.capacity
+    layers = list(_layers(settings.network, task))
+    genes = sum(nodes * genes for nodes, _, genes in layers)
+    genomes = agents * genes * _GENE_BYTES
+    networks = _padded(agents) * (hidden + task.outputs) * (task.inputs + hidden + 1)
+    networks = round(networks * _WEIGHT_BYTES)
+    state = genomes + networks + 16 * agents
+
+    # Founders are drawn a layer at a time, from random doubles that are then sorted.
+    draws = [nodes * (sources + genes) for nodes, sources, genes in layers]
+    founding = genomes + agents * max(16 * genes, 20 * max(draws))
+    learners = settings.culture.enabled * (1 + (settings.culture.peers > 0))
+    learners += settings.learning.cycles > 0
+    # Two generations exist at once, each at birth and after learning, beside the checkpoint.
+    populations = 3 * state + 2 * genomes + (2 + 2 * bool(learners) + (learners > 1)) * networks
+    generation = populations + max(
+        genomes * settings.evolution.lamarckian + founding * settings.evolution.immigrants,
+        _activity(settings, task, networks / _padded(agents), genes),
+    )
+    records = _records(settings, genes)
+    peak = max(founding, generation, _CHECKPOINT_COPIES * state) + _RECORD_COPIES * records
+    data = 32 * task.stimuli * (task.inputs + task.outputs)
+    return Memory(round(PROCESS_BYTES + data + peak), round(state + records))
+
+
+def _padded(agents: float) -> int:
+    return math.ceil(agents / _COHORT) * _COHORT
+
+
+def _layers(network: NetworkSettings, task: Dimensions) -> Iterator[tuple[int, int, int]]:
+    """For each layer: its nodes, the nodes and inputs before it, and the most genes of a node."""
+    before = sources = task.inputs
+    for nodes in [*(size + network.dormant_nodes for size in network.hidden), task.outputs]:
+        links = min(sources, math.ceil(network.density * sources) + 2)
+        yield nodes, before, 2 + links + network.dormant_links
+        before += nodes
+        sources = before if network.skip_links else nodes
+
+
+def _activity(settings: "Settings", task: Dimensions, network: float, genes: int) -> float:
+    """The bytes for scoring, teaching or measuring, given those of one agent's network."""
+    agents, culture = settings.population.size, settings.culture
+    signals = 4 * task.stimuli * (settings.network.capacity + task.outputs)
+    if settings.task.has_examples:  # all agents meet the same stimuli, at once
+        scoring, lesson = 4 * task.stimuli * task.outputs * _padded(agents), 0
+    else:  # a game fills its lessons in place, and other tasks gather and sort theirs
+        copies = 1 if settings.task.dimensions() else 4
+        scoring, lesson = 1000 * agents, 4 * copies * task.stimuli * (task.inputs + copies)
+    teaching: float = signals * _COHORT * (culture.enabled or settings.learning.cycles > 0)
+    if culture.enabled:
+        teachers = agents * (1 if culture.choice == "parent" else culture.teachers)
+        shuffling = (signals + 16 * task.stimuli) * culture.shuffled
+        teaching += _padded(teachers) * (network + signals + shuffling) + teachers * lesson
+    sample = _padded(min(agents, settings.measures.sample))
+    measuring = agents * genes + sample * (network + 24 * genes)
+    if {"situated_diversity", "lexicon_agreement"} & set(settings.measures.record):
+        measuring += sample * (lesson + 25 * task.stimuli * bool(lesson))
+        measuring += sample * 4 * _COHORT * (settings.network.capacity + task.outputs)
+    return 200 * agents + max(teaching, scoring + measuring)
+
+
+def _records(settings: "Settings", genes: int) -> float:
+    """The most bytes of saved agents and genealogy that a worker holds."""
+    agents, measures, environment = (
+        settings.population.size,
+        settings.measures,
+        settings.environment,
+    )
+    text = 500 + 100 * genes  # one agent as JSON
+    changes = len(environment.at) + _MOST_GENERATIONS * environment.chance
+    changes += _MOST_GENERATIONS / environment.every if environment.every else 0
+    saved = text * (2 + changes + agents * len(measures.snapshots))
+    at_once = text * (2 + agents * bool(measures.snapshots))
+    births = min(_MOST_GENERATIONS * agents, agents + _MOST_GENES / (genes + _GENES_PER_BIRTH))
+    return min(saved, at_once + _MOST_TEXT_BYTES) + 56 * births * measures.genealogy

@@ -1,0 +1,88 @@
+"""The bound on the memory of a run. benchmarks/memory.py checks it on larger runs."""
+
+import pickle
+import tracemalloc
+import zlib
+
+import pytest
+
+import tutee
+from tutee.errors import InputError
+from tutee.simulation.memory import PROCESS_BYTES
+from tutee.study.estimate import estimate
+from tutee.study.work import Batch, Order, edition, perform, perform_sent
+from tutee.tasks.settings import Dimensions
+
+WIDE = {"task.bits": 2, "network.hidden": [60], "population.size": 512, "culture.cycles": 1}
+DEEP = WIDE | {"network.hidden": [20] * 3, "network.skip_links": True}
+LONG = {"task.bits": 12, "network.hidden": [2], "population.size": 512, "culture.cycle": "stimulus"}
+
+
+def bound(study):
+    settings = study.conditions[0].settings
+    return settings.memory(settings.task.dimensions()).peak
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"task.bits": 3, "population.size": 5000},
+        WIDE,
+        WIDE | {"culture.peers": 0.5, "culture.teachers": 1.0, "learning.cycles": 1},
+        DEEP | {"evolution.lamarckian": True, "evolution.immigrants": 0.9},
+        DEEP | {"network.density": 0.05},
+        LONG | {"culture.enabled": False},
+        LONG | {"culture.teachers": 1.0, "culture.shuffled": True},
+        LONG | {"task.bits": 2, "schedule.2.culture.teachers": 1.0, "measures.snapshots": [2]},
+        {"task.kind": "tic-tac-toe", "population.size": 1000, "culture.choice": "parent"},
+    ],
+)
+def test_the_bound_holds_and_is_not_far_off(shape):
+    study = tutee.load(shape)
+    job = study.job(study.conditions[0], 0)
+    (piece,) = perform(Batch([Order(job, 0, None)], 2, to_disk=True)).outcomes
+    state = zlib.compress(zlib.decompress(piece.state), 0)  # as it is without a results folder
+    tracemalloc.start()
+    try:
+        parcel = pickle.dumps(Batch([Order(job, 2, state)], 4, to_disk=True))
+        (piece,) = perform_sent(edition(), parcel).outcomes
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert piece.end > 2
+    assert peak < bound(study) - PROCESS_BYTES < 4 * peak
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"network.hidden": [250], "population.size": 20_000},
+        {"task.bits": 14, "population.size": 50_000, "schedule.9.culture.teachers": 1.0},
+        {"task.kind": "connect-four", "population.size": 100_000, "culture.choice": "parent"},
+        {"network.hidden": [100], "population.size": 50_000, "measures.snapshots": [0]},
+    ],
+)
+def test_a_run_past_the_limit_is_refused_in_gigabytes(shape):
+    with pytest.raises(InputError, match=r"up to [\d.,]+ GB of memory, and the limit is 24 GB"):
+        tutee.load(shape)
+
+
+def test_large_runs_are_within_the_limit():
+    for kind in ("parity", "tic-tac-toe", "connect-four"):
+        assert bound(tutee.load({"task.kind": kind, "population.size": 20_000})) < 8e9
+    tutee.load({"network.hidden": [250], "population.size": 7000})
+
+
+def test_a_tiny_population_takes_the_room_of_a_whole_cohort():
+    settings = tutee.load({"population.size": 2}).conditions[0].settings
+    settings.check_size(Dimensions(3, 1, 10**6))
+    with pytest.raises(InputError, match="GB of memory"):
+        settings.check_size(Dimensions(3, 1, 10**7))
+
+
+def test_a_dry_run_gives_the_bound_of_its_largest_run():
+    small = {"task.bits": 2, "generations": 2}
+    cost = estimate(tutee.load(small | {"sweep.population.size": [4, 500, 8]}))
+    assert cost.memory.peak == bound(tutee.load(small | {"population.size": 500}))
+    assert cost.memory.peak < cost.memory_in_all(1) < 1.01 * cost.memory.peak
+    assert cost.memory_in_all(4) > 4 * cost.memory.peak + PROCESS_BYTES
