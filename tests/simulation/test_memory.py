@@ -10,7 +10,7 @@ import tutee
 from tutee.errors import InputError
 from tutee.simulation.memory import PROCESS_BYTES
 from tutee.study.estimate import estimate
-from tutee.study.work import Batch, Order, edition, perform, perform_sent
+from tutee.study.work import Batch, PieceRequest, run_batch, run_pickled_batch, software_version
 from tutee.tasks.settings import Dimensions
 
 WIDE = {"task.bits": 2, "network.hidden": [60], "population.size": 512, "culture.cycles": 1}
@@ -40,12 +40,12 @@ def bound(study):
 def test_the_bound_holds_and_is_not_far_off(shape):
     study = tutee.load(shape)
     job = study.job(study.conditions[0], 0)
-    (piece,) = perform(Batch([Order(job, 0, None)], 2, to_disk=True)).outcomes
+    (piece,) = run_batch(Batch([PieceRequest(job, 0, None)], 2, to_disk=True)).outcomes
     state = zlib.compress(zlib.decompress(piece.state), 0)  # as it is without a results folder
     tracemalloc.start()
     try:
-        parcel = pickle.dumps(Batch([Order(job, 2, state)], 4, to_disk=True))
-        (piece,) = perform_sent(edition(), parcel).outcomes
+        parcel = pickle.dumps(Batch([PieceRequest(job, 2, state)], 4, to_disk=True))
+        (piece,) = run_pickled_batch(software_version(), parcel).outcomes
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
