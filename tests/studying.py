@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+from plain.runs import exported
 from polars.testing import assert_frame_equal
 
 import tutee
@@ -32,6 +33,11 @@ def assert_same(first, second):
     assert_frame_equal(first.runs, second.runs)
     for name in ("generations", "champions", "agents", "genealogy"):
         assert_frame_equal(first.outcome.table(name), second.outcome.table(name), check_exact=True)
+    for run in first.runs.filter(status="done")["condition", "replicate"].rows():
+        for name in ("champions", "agents"):
+            assert exported(*first.outcome.saved(name, *run)) == exported(
+                *second.outcome.saved(name, *run)
+            )
 
 
 def contents(folder):

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tutee.analysis.agents import SavedAgent, SavedAgents, load_agents
     from tutee.analysis.results import Results
     from tutee.api.checking import check_task
     from tutee.api.loading import load
@@ -13,16 +14,31 @@ if TYPE_CHECKING:
     from tutee.errors import InputError
     from tutee.study.definition import Study
 
-__all__ = ["InputError", "Results", "Run", "Study", "check_task", "load", "open", "run"]
+__all__ = [
+    "InputError",
+    "Results",
+    "Run",
+    "SavedAgent",
+    "SavedAgents",
+    "Study",
+    "check_task",
+    "load",
+    "load_agents",
+    "open",
+    "run",
+]
 
 # Each name is imported on first use, so that the command line need not wait for Numba.
 _HOMES = {
     "InputError": "tutee.errors",
     "Results": "tutee.analysis.results",
     "Run": "tutee.api.stepping",
+    "SavedAgent": "tutee.analysis.agents",
+    "SavedAgents": "tutee.analysis.agents",
     "Study": "tutee.study.definition",
     "check_task": "tutee.api.checking",
     "load": "tutee.api.loading",
+    "load_agents": "tutee.analysis.agents",
     "open": "tutee.api.opening",
     "run": "tutee.api.running",
 }

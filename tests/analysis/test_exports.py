@@ -2,6 +2,7 @@ import csv
 import itertools
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_games_replay_to_their_winner(game, tmp_path):
 
 def documented_fitness(agent, stage):
     """1 - mean squared error on 3-bit parity, by the forward pass that the manual prints."""
-    page = (Path(__file__).parents[2] / "docs/results.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/agents.md").read_text(encoding="utf-8")
     names = {"np": np}
     exec(re.search(r"def outputs.*?\n\n", page, re.DOTALL)[0], names)
     errors = [
@@ -73,7 +74,7 @@ def test_an_exported_population_founds_another(parity, make, tmp_path):
     one = {"arm": "culture", "replicate": 2, "generation": 3}
     path = parity.export("population", tmp_path / "start.json", **one)
     heirs = make(parity.study.base | {"population.start": str(path), "generations": 1})
-    expected = parity.generations.filter(**one)["innate_fitness_mean"].item()
+    expected = parity.generations.filter(**one)["fitness_mean"].item()
     assert heirs.generations["fitness_mean"].to_numpy() == pytest.approx(expected)
 
 
@@ -149,3 +150,45 @@ def test_a_results_folder_keeps_its_own_files(parity, tmp_path):
             parity.export(what, path)
     assert len(read(results.export("generations", folder / "generations.csv"))) == 1
     assert_frame_equal(tutee.open(folder).generations, results.generations)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A table and a folder of its results as version 0.1.0 wrote it, seen from elsewhere."""
+    monkeypatch.chdir(tmp_path)
+    return shutil.copytree(Path(__file__).with_name("released-0.1.0"), tmp_path / "home")
+
+
+@pytest.mark.parametrize("since", ["untouched", "edited", "renamed", "linked"])
+def test_an_export_never_replaces_the_table_that_the_study_read(home, since):
+    path = table = home / "data.csv"
+    if since in ("edited", "linked"):
+        table.write_bytes(table.read_bytes() + b"1,2,3\n")
+    if since == "renamed":
+        path = table = table.rename(home / "moved.csv")
+    if since == "linked":
+        (path := home / "link.csv").symlink_to(table)
+    before = table.read_bytes()
+    with pytest.raises(InputError, match=r"data\.csv, which the study read"):
+        tutee.open(home / "table").export("generations", path)
+    assert table.read_bytes() == before
+
+
+def test_an_export_replaces_an_earlier_export(home):
+    for generation in (0, 1):
+        path = tutee.open(home / "table").export("generations", "rows.csv", generation=generation)
+    assert [row["generation"] for row in read(path)] == ["1"]
+
+
+def test_neither_an_export_nor_a_report_replaces_a_start_file(parity, make, tmp_path):
+    one = {"arm": "culture", "replicate": 2, "generation": 3}
+    start = parity.export("population", tmp_path / "start.json", **one)
+    page = shutil.copy(start, tmp_path / "report.html")
+    for path, write in [
+        (start, lambda heirs: heirs.export("champions", start)),
+        (page, lambda heirs: heirs.report(tmp_path)),
+    ]:
+        heirs = make(parity.study.base | {"population.start": str(path), "generations": 1})
+        with pytest.raises(InputError, match="which the study read"):
+            write(heirs)
+    assert start.read_bytes() == page.read_bytes()

@@ -1,5 +1,4 @@
 import io
-import json
 import sys
 
 import matplotlib
@@ -192,7 +191,7 @@ def links(figure):
 
 
 def test_the_network_has_every_link_and_each_runs_forward(parity):
-    portrait = json.loads(parity.champions["portrait"][0])
+    portrait = parity.champion().portrait
     drawn = links(network_figure(portrait))
     assert len(drawn) == sum(len(node["sources"]) for node in portrait["taught"])
     assert all(route[0, 0] < route[-1, 0] for route in drawn)

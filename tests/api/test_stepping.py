@@ -1,7 +1,5 @@
 """A run stepped by hand agrees with `tutee.run`, and shows what really happens inside."""
 
-import json
-
 import numpy as np
 import polars as pl
 import pytest
@@ -19,12 +17,13 @@ def small(preset="parity", **more):
 
 def assert_replayed(run):
     """Running the run's study afresh gives its rows and its champions."""
-    outcome = tutee.run(run.study, workers=1).outcome
+    results = tutee.run(run.study, workers=1)
     name = run.generations.select("condition", "replicate").row(0, named=True)
-    assert_frame_equal(run.generations, outcome.table("generations").filter(**name))
-    assert [(c.generation, c.agent, c.fitness, c._portrait) for c in run.champions] == (
-        outcome.table("champions").filter(**name)["generation", "agent", "fitness", "portrait"]
-    ).rows()
+    assert_frame_equal(run.generations, results.generations.filter(**name))
+    stored = results.champions.filter(**name)["generation", "agent", "fitness"].rows()
+    assert [(c.generation, c.agent, c.fitness) for c in run.champions] == stored
+    arrays = results.outcome.saved("champions", *name.values())
+    assert [c.portrait for c in run.champions] == [tutee.SavedAgent(a).portrait for a in arrays]
 
 
 @pytest.mark.parametrize("steps", [[9], [1] * 9, [6, 1, 2], [5, 7]])
@@ -153,8 +152,8 @@ def test_a_lesson_lists_the_nodes_that_move_toward_the_teacher(culture):
     )
     run = tutee.Run(study, "culture").step()
     lessons = [run.lesson(pupil) for pupil in range(12)]
-    pupils = tutee.run(study, workers=1).outcome.table("agents").filter(arm="culture", replicate=0)
-    for lesson, portrait in zip(lessons, map(json.loads, pupils["portrait"]), strict=True):
+    pupils = tutee.run(study, workers=1).population(arm="culture", replicate=0)
+    for lesson, portrait in zip(lessons, (each.portrait for each in pupils), strict=True):
         learned = {node["label"] for node in portrait["taught"] if node not in portrait["innate"]}
         # An output's error is passed back to nodes that imitate nothing.
         assert (

@@ -63,7 +63,7 @@ def test_one_population_of_a_sweep_is_exported_and_founds_another(cli):
         pl.col("network.hidden") == "[3]", arm="culture", replicate=1, generation=5
     )
     heirs = tutee.open("new").generations
-    assert heirs["fitness_mean"][0] == pytest.approx(saved["innate_fitness_mean"].item())
+    assert heirs["fitness_mean"][0] == pytest.approx(saved["fitness_mean"].item())
 
 
 def test_a_presets_report_names_the_papers_figures_while_they_apply():

@@ -1,10 +1,12 @@
 """Tiny runs with every setting spelt out, so that no test leans on a default."""
 
 import hashlib
+import io
 
 import numpy as np
 
 from tutee.simulation.advance import advance
+from tutee.simulation.agent_files import write_agents
 from tutee.simulation.generation import Simulation
 from tutee.simulation.job import Job
 from tutee.simulation.resolution import flatten, resolve
@@ -12,7 +14,7 @@ from tutee.simulation.resolution import flatten, resolve
 COMMON = flatten(
     {
         "seed": 1,
-        "population": {"size": 12, "start": ""},
+        "population": {"size": 12, "start": "", "restore": "all"},
         "network": {
             "hidden": [4],
             "dormant_nodes": 2,
@@ -91,17 +93,25 @@ def rows(changes, generations=6, **more):
 def lives(changes, generations=6, **more):
     """Each generation's life, laid open."""
     simulation, lived = Simulation(job(changes, **more)), []
-    moments = simulation.timeline.moments(0, np.zeros(simulation.task.cases, bool))
+    moments = simulation.timeline.moments(0, simulation.first_reversed())
     for _ in range(generations):
         lived.append(simulation.live(next(moments), lived[-1].state() if lived else None))
     return lived
+
+
+def exported(*groups):
+    """Saved agents as the bytes of an export."""
+    write_agents(groups, file := io.BytesIO())
+    return file.getvalue()
 
 
 def digest(arrays):
     """A name for the bits of a state or a table."""
     summary = hashlib.sha256()
     for name, values in sorted(arrays.items()):
-        summary.update(name.encode() + np.asarray(values).tobytes())
+        array = np.asarray(values)
+        content = repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
+        summary.update(name.encode() + content)
     return summary.hexdigest()[:16]
 
 

@@ -1,9 +1,7 @@
 """Each declared setting changes something, and none does where it is reported idle."""
 
-import json
-
 import pytest
-from plain.runs import KINDS, digest, digests, job, run, spelt_out
+from plain.runs import KINDS, digest, digests, exported, job, run, spelt_out
 
 from tutee.errors import InputError
 from tutee.simulation.resolution import declared, identity
@@ -19,6 +17,7 @@ OTHER_VALUE = {
     "task.lesson": "played",
     "population.size": 13,
     "population.start": "agents.json",
+    "population.restore": "genomes",
     "network.hidden": [3, 2],
     "network.dormant_nodes": 1,
     "network.dormant_links": 2,
@@ -71,6 +70,7 @@ OTHER_VALUE = {
     "schedule": {"4.culture.enabled": False},
 }
 NEEDS = {
+    "population.restore": {"population.start": "agents.json"},
     "evolution.protect_outputs": {"evolution.marker_mutation": 0.2},
     "learning.error": {"learning.cycles": 1},
     "learning.rate": {"learning.cycles": 1},
@@ -104,8 +104,8 @@ def test_every_setting_changes_something(kind, key):
         with pytest.raises(InputError, match=f"{kind} has none"):
             job(after)
         return
-    base = run(before)
-    saved = {"agents.json": json.dumps([json.loads(base.champion["portrait"])]).encode()}
+    saved = {"agents.json": exported(run({"task.kind": kind}).champion)}
+    base = run(before, attachments=saved)
     other = run(after, attachments=saved)
     assert digests(other) != digests(base)
     assert (digest(other.state) == digest(base.state)) == key.startswith("measures.")

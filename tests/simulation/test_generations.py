@@ -5,13 +5,14 @@ import json
 import numpy as np
 import pytest
 from plain.network import outputs, verbal
-from plain.runs import KINDS, lives, rows, run
+from plain.runs import KINDS, exported, lives, rows, run
 from plain.samples import assert_alike, unpack, unpack_networks
 
 from tutee.errors import InputError
 from tutee.model.activation import respond, shared
 from tutee.model.learning import NOBODY
 from tutee.model.network import verbal_nodes
+from tutee.simulation.saved import from_columns
 
 CLONING = {"evolution.crossover": 0, "evolution.mutation": 0, "evolution.marker_mutation": 0}
 PATTERNS = np.arange(8)[:, None] >> np.arange(3)[::-1] & 1
@@ -176,8 +177,9 @@ def test_a_champion_is_kept_before_each_change_and_shows_its_networks():
     changes = {"environment.at": [2, 5], "network.hidden": [3, 2]}
     segment, lived = run(changes), lives(changes)
     champions = segment.tables["champions"]
-    assert [*champions["generation"], segment.champion["generation"]] == [1, 4, 5]
-    life, agent, portrait = lived[4], champions["agent"][1], json.loads(champions["portrait"][1])
+    assert [*champions["generation"], segment.champion.generation] == [1, 4, 5]
+    life, agent = lived[4], champions["agent"][1]
+    portrait = json.loads(exported(*from_columns(champions, {})))[1]
     assert champions["fitness"][1] == life.assessment.fitness[agent] == max(life.assessment.fitness)
     for name, networks in (("innate", life.innate), ("taught", life.networks)):
         network, anatomy = unpack_networks(networks)[agent], networks.anatomy
@@ -191,8 +193,8 @@ def test_a_champion_is_kept_before_each_change_and_shows_its_networks():
 
 
 def saved_agents():
-    portraits = run({"measures.snapshots": [5]}).tables["agents"]["portrait"]
-    return [json.loads(portrait) for portrait in portraits]
+    agents = run({"measures.snapshots": [5]}).tables["agents"]
+    return json.loads(exported(*from_columns(agents, {})))
 
 
 def founded_on(text, changes):
@@ -204,7 +206,26 @@ def test_a_run_starts_from_saved_genomes_repeated_in_turn(encoding):
     text = json.dumps(saved_agents(), indent=1).replace("\n", "\r\n").encode(encoding)
     life, last = founded_on(text, {"population.size": 17}), unpack(lives({})[-1].genomes)
     assert unpack(life.genomes) == last + last[:5]
+    taught = unpack_networks(lives({})[-1].networks)
+    assert unpack_networks(life.networks) == taught + taught[:5]
+
+
+def test_a_run_can_start_from_the_genomes_alone():
+    life = founded_on(json.dumps(saved_agents()).encode(), {"population.restore": "genomes"})
+    assert unpack(life.genomes) == unpack(lives({})[-1].genomes)
     assert not learned_something(life).any()
+    assert not life.moment.world.reversed.any()
+
+
+@pytest.mark.parametrize(
+    "spoilt",
+    [{"label": 0}, {"label": 99}, {"sources": [-1]}, {"weights": []}, {"threshold": float("nan")}],
+)
+def test_a_learned_node_that_is_spoilt_is_refused(spoilt):
+    agents = saved_agents()
+    agents[3]["taught"][0] |= spoilt
+    with pytest.raises(InputError, match=r"population\.start is not a list of agents"):
+        founded_on(json.dumps(agents).encode(), {})
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from plain.runs import KINDS, digest, digests, job, lives, rows, run
+from plain.runs import KINDS, digest, digests, exported, job, lives, rows, run
 from trajectories import ends
 
 from tutee.simulation.advance import advance
@@ -48,7 +48,7 @@ def in_segments(work, cuts):
         name: digest({column: np.concatenate([t[column] for t in each]) for column in each[0]})
         for name, each in parts.items()
     }
-    return digest(state), joined, champion
+    return digest(state), joined, exported(champion)
 
 
 @kinds
@@ -88,7 +88,7 @@ def test_measures_and_records_never_change_a_trajectory(kind):
     base = {"task.kind": kind} | RESTLESS
     bare, watched = run(base | {"measures.record": []}, 10), run(base | RECORD_ALL, 10)
     assert digest(bare.state) == digest(watched.state)
-    assert bare.champion == watched.champion
+    assert exported(bare.champion) == exported(watched.champion)
 
 
 @pytest.mark.parametrize("measure", MEASURES)

@@ -8,6 +8,7 @@ from tutee.analysis.columns import CHANCE, COSTS, DIVERSITIES, label, measured
 from tutee.analysis.outcomes import of_changes
 from tutee.analysis.plots import CURVES, columns_of
 from tutee.analysis.results import Results
+from tutee.tasks.games.rules import GameSettings
 
 _CAPTIONS = {
     "fitness": "Mean fitness of the population.",
@@ -70,19 +71,19 @@ def _of_sweep(results: Results, measures: list[str]) -> Iterator[Exhibit]:
 
 def of_champion(results: Results) -> Iterator[Exhibit]:
     """The fittest champion before any change, and the games of its run's last champion too."""
-    champion = fittest(results.study, results.champions)
-    condition = results.study.conditions[champion.condition]
+    champion = fittest(results.champions).row(0, named=True)
+    condition = results.study.conditions[champion["condition"]]
     where = {key: value for key, value in condition.point.items() if value is not None}
-    run = {"arms": condition.arm, "where": where, "replicate": champion.replicate}
+    run = {"arms": condition.arm, "where": where, "replicate": champion["replicate"]}
     network = (
         "The network after any teaching. Verbal nodes are the hidden ones that feed an output."
     )
     yield Exhibit("network", network, "network", run)
     yield Exhibit("genome", "The genome from which it was born.", "genome", run)
-    if champion.portrait["games"]:
+    if isinstance(condition.settings.task, GameSettings):
         yield Exhibit(
             "boards", "Its games against minimax, with the moves numbered.", "boards", run
         )
-        if champion.generation < (last := results.study.generations - 1):
+        if champion["generation"] < (last := results.study.generations - 1):
             caption = "The games of the same run's last champion."
             yield Exhibit("boards-last", caption, "boards", run | {"generation": last})

@@ -1,41 +1,35 @@
 """Results as files for other programs."""
 
 import io
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import polars as pl
 
-from tutee.analysis.files import destination, write
+from tutee.analysis.champions import arrays_of
+from tutee.analysis.files import destination, protect_inputs, write
 from tutee.analysis.recovery import RUN
 from tutee.errors import InputError
-from tutee.study.outcome import TableName
+from tutee.study.outcome import Outcome, TableName
 
 _FORMULA = r"^(\s*[=+\-@])"
 """The beginnings of text that a spreadsheet would work out instead of showing."""
 
 
-def _games(champions: pl.DataFrame) -> pl.DataFrame:
-    game = pl.Struct({"moves": pl.List(pl.Int64), "winner": pl.String})
-    games = pl.col("portrait").str.json_decode(pl.Struct({"games": pl.List(game)}))
-    return (
-        champions.drop("condition", "agent", "fitness")
-        .with_columns(games.struct.field("games"))
-        .drop("portrait")
-        .filter(pl.col("games").list.len() > 0)
-        .explode("games")
-        .unnest("games")
-        .with_columns(pl.col("moves").cast(pl.List(pl.String)).list.join(" "))
-    )
+def _games(outcome: Outcome, champions: pl.DataFrame) -> pl.DataFrame:
+    played = [
+        (row, " ".join(map(str, game["moves"])), game["winner"])
+        for row, champion in enumerate(arrays_of(outcome, "champions", champions))
+        for games in champion.games or ()
+        for game in games
+    ]
+    schema = {"row": pl.Int64, "moves": pl.String, "winner": pl.String}
+    table = pl.DataFrame(played, pl.Schema(schema), orient="row")
+    return champions.drop("condition", "agent", "fitness")[table["row"]].hstack(table.drop("row"))
 
 
-def _agents(agents: pl.DataFrame) -> pl.DataFrame:
-    return agents.drop("condition")
-
-
-def _phylogeny(genealogy: pl.DataFrame) -> pl.DataFrame:
+def _phylogeny(_: Outcome, genealogy: pl.DataFrame) -> pl.DataFrame:
     """The ALife data standard wants every id that is referred to in the same file."""
     rows = genealogy.sort(*RUN, "generation", "agent").with_row_index("id").cast({"id": pl.Int64})
     generation = pl.col("generation")
@@ -74,58 +68,52 @@ def _csv(rows: pl.DataFrame, file: IO[bytes]) -> None:
     guarded.write_csv(file)
 
 
-def _json(agents: pl.DataFrame, file: IO[bytes]) -> None:
-    """A list with an agent on each line. Portraits are JSON already, and are copied as they are."""
-    for number, row in enumerate(agents.iter_rows(named=True)):
-        portrait = row.pop("portrait")
-        file.write(f"{',' if number else '['}\n{json.dumps(row)[:-1]}, {portrait[1:]}".encode())
-    file.write(b"\n]\n")
-
-
-_Formats = dict[str, Callable[[pl.DataFrame, IO[bytes]], object]]
-_TABLE: _Formats = {".csv": _csv, ".parquet": pl.DataFrame.write_parquet}
+_TABLE_WRITERS: dict[str, Callable[[pl.DataFrame, IO[bytes]], object]] = {
+    ".csv": _csv,
+    ".parquet": pl.DataFrame.write_parquet,
+}
 
 
 class Export(NamedTuple):
     """One thing that can be exported."""
 
     table: TableName
-    shape: Callable[[pl.DataFrame], pl.DataFrame]
-    formats: _Formats
-    """By suffix. The first serves a name that has none."""
+    shape: Callable[[Outcome, pl.DataFrame], pl.DataFrame] | None
+    """Makes the table to write from some rows. None writes the rows' saved agents, as JSON."""
     lacking: str = "the runs left no rows"
     """Why finished runs may have left nothing."""
 
-    def save(self, rows: pl.DataFrame, to: Path) -> None:
-        """Write some rows of the table."""
-        writer = self.formats.get(to.suffix.lower() or next(iter(self.formats)))
-        if writer is None:
-            raise InputError(f"{to}: end the name in {' or '.join(self.formats)}")
-        shaped = self.shape(rows)
+    def save(self, outcome: Outcome, rows: pl.DataFrame, to: Path) -> None:
+        """Write some rows of the table. The first format serves a name that has no suffix."""
+        suffixes = list(_TABLE_WRITERS) if self.shape else [".json"]
+        if (suffix := to.suffix.lower() or suffixes[0]) not in suffixes:
+            raise InputError(f"{to}: end the name in {' or '.join(suffixes)}")
+        shaped, content = self.shape(outcome, rows) if self.shape else rows, io.BytesIO()
         if shaped.is_empty():
             raise InputError(f"nothing to export: {self.lacking}")
-        writer(shaped, content := io.BytesIO())
+        if self.shape:
+            _TABLE_WRITERS[suffix](shaped, content)
+        else:
+            from tutee.simulation.agent_files import write_agents  # imports Numba
+
+            write_agents(arrays_of(outcome, self.table, rows), content)
         try:
+            protect_inputs(outcome, to)
             write(destination(to), content.getvalue())
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}"
             raise InputError(f"cannot write {to} ({cause}); choose another place") from None
 
 
+NO_POPULATION = "no population was saved; run a study with measures.snapshots, as in [0, 199]"
 EXPORTS = {
-    "generations": Export("generations", lambda rows: rows, _TABLE),
-    "games": Export("champions", _games, _TABLE, "the task is not a game"),
-    "champions": Export("champions", _agents, {".json": _json}),
-    "population": Export(
-        "agents",
-        _agents,
-        {".json": _json},
-        "no population was saved; run a study with measures.snapshots, as in [0, 199]",
-    ),
+    "generations": Export("generations", lambda _, rows: rows),
+    "games": Export("champions", _games, "the task is not a game"),
+    "champions": Export("champions", None),
+    "population": Export("agents", None, NO_POPULATION),
     "genealogy": Export(
         "genealogy",
         _phylogeny,
-        _TABLE,
         "no genealogy was recorded; run a study with measures.genealogy = true",
     ),
 }

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from tutee.analysis import drawings, outcomes
 from tutee.analysis.bands import Band
-from tutee.analysis.champions import fittest
+from tutee.analysis.champions import arrays_of, caption, fittest
 from tutee.analysis.columns import COSTS, ENDINGS, OF_A_RUN, label, require
 from tutee.analysis.curves import Quantity, curves_figure
 from tutee.analysis.results import Results
@@ -98,11 +98,14 @@ def _drawing(
     replicate: int | None = None,
     generation: int | None = None,
 ) -> Figure:
+    from tutee.analysis.agents import SavedAgent  # imports Numba
+
     rows = narrow(selection.rows(results.champions), replicate=replicate, generation=generation)
-    champion = fittest(results.study, rows)
-    if name == "boards" and not champion.portrait["games"]:
+    row = fittest(rows)
+    portrait = SavedAgent(next(arrays_of(results.outcome, "champions", row))).portrait
+    if name == "boards" and not portrait["games"]:
         raise InputError("this champion's task is not a game; plot 'network' or 'genome' instead")
-    return DRAWINGS[name](champion.portrait, note=champion.caption)
+    return DRAWINGS[name](portrait, note=caption(results.study, row))
 
 
 def _sweep(

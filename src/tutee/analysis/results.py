@@ -1,4 +1,4 @@
-"""What a study found. Matplotlib and SciPy are imported only by the methods that need them."""
+"""What a study found. Matplotlib, SciPy and Numba are imported only where they are needed."""
 
 import functools
 import os
@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from tutee.analysis import outcomes
+from tutee.analysis.champions import arrays_of, fittest
 from tutee.analysis.columns import COSTS, require
-from tutee.analysis.exports import EXPORTS
+from tutee.analysis.exports import EXPORTS, NO_POPULATION
+from tutee.analysis.files import protect_inputs
 from tutee.analysis.selection import Selection, Window, narrow, window_of
 from tutee.errors import InputError
 from tutee.simulation.resolution import unknown
 from tutee.study.definition import Study
-from tutee.study.outcome import Outcome
+from tutee.study.outcome import Outcome, TableName
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from tutee.analysis.agents import SavedAgent, SavedAgents
 
 
 class Results:
@@ -52,8 +56,86 @@ class Results:
 
     @functools.cached_property
     def champions(self) -> pl.DataFrame:
-        """Each run's fittest agent before each change and at the end; ``portrait`` is JSON."""
+        """A row for each run's fittest agent before each change and at the end."""
         return self.outcome.table("champions")
+
+    def champion(
+        self,
+        *,
+        arm: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        replicate: int | None = None,
+        generation: int | None = None,
+    ) -> "SavedAgent":
+        """Give the fittest champion of some runs, to predict with, score or play against.
+
+        Parameters
+        ----------
+        arm, where, replicate : optional
+            Choose among the runs of this arm, these swept values and this replicate only.
+        generation : int, optional
+            One of those in `champions`. By default each run's first champion competes, which is
+            from before the first change, or from the end of a run that has none.
+
+        Returns
+        -------
+        SavedAgent
+
+        Raises
+        ------
+        InputError
+            If no finished run has such a champion.
+
+        Examples
+        --------
+        >>> results.champion(arm="culture").predict([[1, 0, 1, 1, 0]])
+        """
+        from tutee.analysis.agents import SavedAgent
+
+        row = fittest(self._rows("champions", arm, where, replicate, generation))
+        (arrays,) = arrays_of(self.outcome, "champions", row)
+        return SavedAgent(arrays, self.study.conditions[row["condition"][0]].settings.task)
+
+    def population(
+        self,
+        *,
+        arm: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        replicate: int | None = None,
+        generation: int | None = None,
+    ) -> "SavedAgents":
+        """Give every agent of one run's generation that ``measures.snapshots`` saved.
+
+        Parameters
+        ----------
+        arm, where, replicate : optional
+            Which run. Each may be left out if the study leaves no choice.
+        generation : int, optional
+            By default the last that was saved.
+
+        Returns
+        -------
+        SavedAgents
+
+        Raises
+        ------
+        InputError
+            If no such generation was saved, or several runs match.
+
+        Examples
+        --------
+        >>> results.population(arm="culture", replicate=0).score(tutee.load("parity"))
+        """
+        from tutee.analysis.agents import SavedAgents
+
+        rows = self._rows("agents", arm, where, replicate, generation)
+        if rows.is_empty():
+            raise InputError(NO_POPULATION)
+        if (runs := rows.n_unique(["condition", "replicate"])) > 1:
+            raise InputError(f"{runs:,} runs match; name one with arm, replicate and where")
+        last = rows.tail(1)
+        task = self.study.conditions[last["condition"][0]].settings.task
+        return SavedAgents(list(arrays_of(self.outcome, "agents", last)), task)
 
     def summary(self) -> pl.DataFrame:
         """A row for each condition: its finished runs, their fitness and what a run cost."""
@@ -112,6 +194,13 @@ class Results:
         """Write report.html and figures/ into a folder, and give the report's path."""
         from tutee.analysis.report import Chapter, write_report
 
+        home = Path(folder).expanduser()
+        for path in (
+            home / "report.html",
+            *home.glob("figures/*.svg"),
+            *home.glob("figures/*.png"),
+        ):
+            protect_inputs(self.outcome, path)
         return write_report(folder, [Chapter(self, self.study.name)], title=self.study.name)
 
     def export(
@@ -127,9 +216,20 @@ class Results:
         """Write generations, games, champions, population or genealogy to a file."""
         if what not in EXPORTS:
             raise unknown("export", str(what), EXPORTS)
-        selection, path = Selection(self.study, arm, where), Path(to).expanduser()
-        if "done" not in selection.rows(self.runs)["status"]:
-            raise InputError("nothing to export: no run has finished; run the study again")
-        rows = selection.rows(self.outcome.table(EXPORTS[what].table))
-        EXPORTS[what].save(narrow(rows, replicate=replicate, generation=generation), path)
+        rows = self._rows(EXPORTS[what].table, arm, where, replicate, generation)
+        EXPORTS[what].save(self.outcome, rows, path := Path(to).expanduser())
         return path
+
+    def _rows(
+        self,
+        table: TableName,
+        arm: str | None,
+        where: Mapping[str, Any] | None,
+        replicate: int | None,
+        generation: int | None,
+    ) -> pl.DataFrame:
+        selection = Selection(self.study, arm, where)
+        if "done" not in selection.rows(self.runs)["status"]:
+            raise InputError("no run has finished yet; run the study again to finish it")
+        rows = selection.rows(self.outcome.table(table))
+        return narrow(rows, replicate=replicate, generation=generation)

@@ -1,13 +1,13 @@
 """`tutee.Run`: one run of a study, advanced by hand."""
 
 import dataclasses
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
 
 import polars as pl
 
+from tutee.analysis.agents import SavedAgent
 from tutee.declaration import MAX_GENERATIONS
 from tutee.errors import InputError
 from tutee.simulation.advance import Segment, advance
@@ -15,38 +15,14 @@ from tutee.simulation.job import Job
 from tutee.simulation.lesson_view import next_lesson
 from tutee.simulation.records import Table
 from tutee.simulation.resolution import unknown
-from tutee.simulation.sparring import Position, spar
+from tutee.simulation.saved import AgentArrays, from_columns
 from tutee.study.definition import Condition, Study, define
 from tutee.study.tables import assemble, run_names
-from tutee.tasks.games.rules import GameSettings
-from tutee.tasks.settings import TaskSettings
 
 _LESSON = {
     **dict.fromkeys(("stimulus", "node"), pl.Int64),
     **dict.fromkeys(("teacher", "before", "after"), pl.Float32),
 }
-
-
-@dataclasses.dataclass(frozen=True)
-class Champion:
-    """The fittest agent of a generation."""
-
-    generation: int
-    agent: int
-    fitness: float
-    _portrait: str = dataclasses.field(repr=False)
-    _task: TaskSettings = dataclasses.field(repr=False)
-
-    @property
-    def portrait(self) -> dict[str, Any]:
-        """Its genome, its network at birth and after learning, and its games, as plain data."""
-        return dict(json.loads(self._portrait))
-
-    def play(self, moves: Sequence[int]) -> Position:
-        """Open a game against it. `moves` are your own, and it answers each."""
-        if not isinstance(self._task, GameSettings):
-            raise InputError(f"{self._task.kind} is not a game, so its champions cannot play")
-        return spar(self._task, self.portrait, moves)
 
 
 class Run:
@@ -69,7 +45,7 @@ class Run:
         self._point = _whole_point(study, self._arm, point or {})
         self._latest: Segment | None = None
         self._rows: list[Table] = []
-        self._champions: dict[int, Champion] = {}
+        self._champions: dict[int, SavedAgent] = {}
 
     def __repr__(self) -> str:
         return f"<Run of {self._arm!r}, replicate {self._replicate}, {self.generation} generations>"
@@ -94,12 +70,12 @@ class Run:
         return assemble(run_names(study), "generations", ((row, rows) for rows in self._rows))
 
     @property
-    def champion(self) -> Champion:
+    def champion(self) -> SavedAgent:
         """The fittest agent of the latest generation."""
         return self._as_champion(self._lived("has no champion").champion)
 
     @property
-    def champions(self) -> list[Champion]:
+    def champions(self) -> list[SavedAgent]:
         """The champions of the generation before each change, and of the latest."""
         latest = {self.generation - 1: self.champion} if self._latest else {}
         return list((self._champions | latest).values())
@@ -108,8 +84,9 @@ class Run:
         """Let `n` more generations live, beyond the study's own length if you like."""
         until = self.generation + _within("n", n, 1, MAX_GENERATIONS - self.generation)
         segment = advance(self._job, self._latest.state if self._latest else None, until)
-        kept = pl.DataFrame(segment.tables.get("champions", {})).iter_rows(named=True)
-        self._champions |= {row["generation"]: self._as_champion(row) for row in kept}
+        if "champions" in segment.tables:
+            kept = from_columns(segment.tables["champions"], segment.champion.encoding)
+            self._champions |= {each.generation: self._as_champion(each) for each in kept}
         self._rows.append(segment.tables["generations"])
         self._latest = segment
         return self
@@ -153,9 +130,8 @@ class Run:
             raise InputError(f"a run {otherwise} until a generation has lived; call step() first")
         return self._latest
 
-    def _as_champion(self, row: Mapping[str, Any]) -> Champion:
-        task = self._job.settings.task
-        return Champion(row["generation"], row["agent"], row["fitness"], row["portrait"], task)
+    def _as_champion(self, arrays: AgentArrays) -> SavedAgent:
+        return SavedAgent(arrays, self._job.settings.task)
 
 
 def _within(name: str, value: int, least: int, most: int) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 import tutee
-from tutee.api.stepping import Champion
+from tutee.analysis.agents import SavedAgent
 from tutee.lab.limits import MOST
 from tutee.lab.pictures import Picture, champion_pictures, lesson_pictures
 from tutee.simulation.sparring import Position
@@ -32,7 +32,7 @@ class Pupil(NamedTuple):
 class Match(NamedTuple):
     """A game against a champion."""
 
-    champion: Champion
+    champion: SavedAgent
     reversed_share: float
     """Of the world in which the champion lived."""
     position: Position
@@ -122,7 +122,7 @@ class Bench:
         shares = self._runs[self._rival.arm].generations["reversed_share"]
         return Match(champion, shares[champion.generation], champion.play([]))
 
-    def _champion(self, pick: Pick) -> Champion:
+    def _champion(self, pick: Pick) -> SavedAgent:
         run = self._runs[pick.arm]
         if pick.which == WINNER:
             shares = run.generations["reversed_share"]

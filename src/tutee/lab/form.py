@@ -19,7 +19,13 @@ from tutee.study.definition import Extent
 
 _BUILT_IN = {"culture.choice": ("fittest", "random", "parent"), "measures.record": MEASURES}
 """What is offered for the settings that could also name code."""
-_LEFT_OUT = "task.kind", "after_change.generations", "measures.genealogy", "measures.snapshots"
+_LEFT_OUT = (
+    "task.kind",
+    "population.restore",
+    "after_change.generations",
+    "measures.genealogy",
+    "measures.snapshots",
+)
 """The preset fixes the first, and the others would change nothing on the page."""
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import polars as pl
 from matplotlib.figure import Figure
 
+from tutee.analysis.agents import SavedAgent
 from tutee.analysis.drawings import genome_figure, network_figure
 from tutee.analysis.style import SMALL, panels
-from tutee.api.stepping import Champion
 
 MOST_STIMULI = 64
 _SPEAKERS = {"before": "Pupil at birth", "teacher": "Teacher", "after": "Pupil after the lesson"}
@@ -22,7 +22,7 @@ class Picture(NamedTuple):
     address: str
 
 
-def champion_pictures(champion: Champion) -> list[Picture]:
+def champion_pictures(champion: SavedAgent) -> list[Picture]:
     """Its network and its genome."""
     portrait = champion.portrait
     whose = f"the champion of generation {champion.generation}, fitness {champion.fitness:.3f}"

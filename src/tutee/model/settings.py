@@ -19,8 +19,16 @@ class PopulationSettings(Section):
 
     size: int = setting(100, "Agents in each generation.", ge=2, le=MAX_AGENTS)
     start: Annotated[str, FILE] = setting(
-        "", "A file of saved agents whose genomes found the population, in place of random ones."
+        "", "A file of saved agents who are generation 0, in place of random founders."
     )
+    restore: Literal["all", "genomes"] = setting(
+        "all",
+        "What is taken from that file: the agents with all that they learned, in the world as it "
+        "stood, or only their genomes, in a world with nothing reversed.",
+    )
+
+    def idle(self) -> set[str]:
+        return set() if self.start else {"restore"}
 
 
 class NetworkSettings(Section):

@@ -4,15 +4,15 @@ Local workers, clusters, checkpoints and the steppable `Run` all call it. Howeve
 calls, the numbers are the same.
 """
 
+import dataclasses
 import math
 import time
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from tutee.simulation.generation import Simulation
 from tutee.simulation.job import Job
 from tutee.simulation.records import Recorder, Tables, champion
+from tutee.simulation.saved import AgentArrays
 from tutee.simulation.state import Arrays, to_arrays
 
 
@@ -23,8 +23,8 @@ class Segment(NamedTuple):
     """From which the next call goes on. ``state["generation"]`` is the last that lived."""
     tables: Tables
     """To be appended to those of earlier segments."""
-    champion: dict[str, Any]
-    """A row like those of the champions table, for the last generation so far."""
+    champion: AgentArrays
+    """The fittest agent of the last generation so far, with the task's encoding."""
 
 
 def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.inf) -> Segment:
@@ -44,7 +44,7 @@ def _advance(simulation: Simulation, state: Arrays | None, until: int, deadline:
 
     recorder = Recorder(simulation)
     moments = simulation.timeline.moments(
-        first, elders.reversed if elders else np.zeros(simulation.task.cases, bool)
+        first, elders.reversed if elders else simulation.first_reversed()
     )
     while True:
         moment = next(moments)
@@ -53,4 +53,5 @@ def _advance(simulation: Simulation, state: Arrays | None, until: int, deadline:
         elders = life.state()
         if moment.generation + 1 == until or time.monotonic() >= deadline:
             last = champion(simulation, elders, moment.world)
+            last = dataclasses.replace(last, encoding=simulation.task.encoding())
             return Segment(to_arrays(elders), recorder.tables(), last)

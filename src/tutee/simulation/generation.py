@@ -4,23 +4,24 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import Purpose, Streams
 from tutee.errors import InputError
 from tutee.model.culture import CHOICES, Choice, Classes, deal, families, practise, teach
 from tutee.model.founders import founders, genome_length
-from tutee.model.genome import Anatomy, Genomes
+from tutee.model.genome import Anatomy, Genomes, select
 from tutee.model.learning import NOBODY
 from tutee.model.mutation import with_learning
 from tutee.model.network import Networks, decode, pick
-from tutee.model.portrait import saved_genomes
 from tutee.model.reproduction import reproduce
 from tutee.model.selection import Fitness
 from tutee.simulation.job import Job
 from tutee.simulation.plugins import own_choice
 from tutee.simulation.resolution import phases
 from tutee.simulation.settings import Settings
+from tutee.simulation.start import check_start, read_start
 from tutee.simulation.state import Arrays, State, from_arrays
 from tutee.simulation.timeline import Moment, Timeline
 from tutee.tasks.foreign import load_function
@@ -60,12 +61,18 @@ class Simulation:
         self.streams = Streams(settings.seed, job.replicate)
         self.timeline = Timeline(settings, self.streams)
         self.task = settings.task.build(job.attachments, self.streams.key(Purpose.TASK_SETUP, 0))
+        start = settings.population.start
+        self._saved = read_start(job.attachments[start]) if start else None
+        if self._saved:
+            self.task = self.task.for_saved(self._saved.encoding)
+        for phase in phases(settings):  # first, since a later phase may bring a larger table
+            self._admit(phase)
         settings.check_size(self.task.dimensions)
         inputs, outputs, _ = self.task.dimensions
         self.anatomy = Anatomy(inputs, settings.network.capacity, outputs)
         self._genome_length = genome_length(settings.network, self.anatomy)
-        for phase in phases(settings):
-            self._admit(phase)
+        if self._saved:
+            check_start(self._saved, settings, self.anatomy, self._genome_length)
 
     def __enter__(self) -> Self:
         return self
@@ -88,11 +95,30 @@ class Simulation:
         size = self.job.settings.population.size
         return from_arrays(arrays, size, self._genome_length, self.anatomy, self.task.cases)
 
+    def first_reversed(self) -> NDArray[np.bool_]:
+        """[case]: which cases are reversed in generation 0."""
+        if not self._saved or self.job.settings.population.restore == "genomes":
+            return np.zeros(self.task.cases, bool)
+        try:
+            return self._saved.reversed_cases(self.task.cases)
+        except InputError as error:
+            raise InputError(
+                f"population.start: {error}; use the task that they were saved on, or set "
+                "population.restore = 'genomes'"
+            ) from None
+
     def live(self, moment: Moment, elders: State | None) -> Life:
-        """Bring the next generation into the world, teach it and score it."""
+        """Breed the next generation, teach it and score it."""
         genomes, lineage = self._bear(moment, elders) if elders else self._found()
         innate = decode(genomes)
         life = Life(moment, genomes, lineage, innate, innate)
+        if self._saved and not elders and moment.settings.population.restore == "all":
+            # They have done their learning, and are only scored on this run's task.
+            life.networks = pick(
+                self._saved.networks(), np.arange(innate.agents) % len(self._saved)
+            )
+            life.assessment = self._assess(life)
+            return life
         culture, agents = moment.settings.culture, innate.agents
         by_peers = round(culture.peers * agents)
 
@@ -120,16 +146,11 @@ class Simulation:
     def _found(self) -> tuple[Genomes, Integers]:
         population, network = self.job.settings.population, self.job.settings.network
         key, lineage = self.streams.key(Purpose.FOUNDERS, 0), np.full((population.size, 2), -1)
-        if not population.start:
-            return founders(network, self.anatomy, population.size, key), lineage
-        text = self.job.attachments[population.start]
-        genomes = saved_genomes(text, population.size, self.anatomy, network.weight_bound)
-        if genomes.kinds.shape[1] != self._genome_length:
-            raise InputError(
-                "population.start holds genomes of another length; use the [network] settings "
-                "of the study that saved them"
-            )
-        return genomes, lineage
+        if self._saved:
+            return select(
+                self._saved.genomes, np.arange(population.size) % len(self._saved)
+            ), lineage
+        return founders(network, self.anatomy, population.size, key), lineage
 
     def _bear(self, moment: Moment, elders: State) -> tuple[Genomes, Integers]:
         evolution, network = moment.settings.evolution, moment.settings.network

@@ -1,6 +1,6 @@
 """What a run leaves behind, as tables of plain columns."""
 
-import json
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -10,10 +10,10 @@ import numpy as np
 from tutee.compiled.streams import Purpose
 from tutee.model.learning import NOBODY
 from tutee.model.network import pick
-from tutee.model.portrait import portrait
 from tutee.simulation.generation import Life, Simulation
 from tutee.simulation.measures import BUILT_IN, Columns, Subject
 from tutee.simulation.own_measures import OwnMeasures
+from tutee.simulation.saved import AgentArrays
 from tutee.simulation.state import State
 from tutee.tasks.protocol import World
 
@@ -47,14 +47,11 @@ class Recorder:
         generation = life.moment.generation
         self._rows["generations"].append(self._row(life))
         if self._simulation.timeline.changes_at(generation + 1):
-            self._rows["champions"].append(
-                champion(self._simulation, life.state(), life.moment.world)
-            )
+            best = champion(self._simulation, life.state(), life.moment.world)
+            self._rows["champions"].append(best.columns())
         if generation in self._settings.snapshots:
-            state = life.state()
-            self._rows["agents"] += (
-                _agent(state, agent, {}) for agent in range(len(state.fitness))
-            )
+            everybody = AgentArrays.from_state(life.state(), np.arange(life.innate.agents))
+            self._rows["agents"].append(everybody.columns())
         if self._settings.genealogy:
             self._rows["genealogy"].append(_genealogy(life))
 
@@ -87,22 +84,12 @@ class Recorder:
         return row
 
 
-def champion(simulation: Simulation, state: State, world: World) -> dict[str, Any]:
-    """The row of a generation's fittest agent, with the games that earned it that place."""
-    best, key = int(state.fitness.argmax()), simulation.streams.key(Purpose.TASK, state.generation)
-    games = simulation.task.games(pick(state.networks, np.array([best])), world, key)
-    encoding = simulation.task.encoding()
-    return _agent(state, best, {"games": games} | ({"encoding": encoding} if encoding else {}))
-
-
-def _agent(state: State, agent: int, more: dict[str, Any]) -> dict[str, Any]:
-    described = portrait(state.genomes, state.networks, agent) | more
-    return {
-        "generation": state.generation,
-        "agent": agent,
-        "fitness": float(state.fitness[agent]),
-        "portrait": json.dumps(described, separators=(",", ":")),
-    }
+def champion(simulation: Simulation, state: State, world: World) -> AgentArrays:
+    """A generation's fittest agent, with the games that earned it that place."""
+    best = np.array([state.fitness.argmax()])
+    key = simulation.streams.key(Purpose.TASK, state.generation)
+    games = simulation.task.games(pick(state.networks, best), world, key)
+    return dataclasses.replace(AgentArrays.from_state(state, best), games=[games])
 
 
 def _genealogy(life: Life) -> dict[str, Any]:
@@ -125,12 +112,14 @@ def _genealogy(life: Life) -> dict[str, Any]:
 
 
 def _columns(rows: list[dict[str, Any]]) -> Table:
-    """Turn rows, or batches of rows, into columns. Text stays in lists."""
+    """Turn rows, or batches of rows, into columns. A batch's column is an array or a list."""
     table: Table = {}
     for name, first in rows[0].items():
         values = [row[name] for row in rows]
         if isinstance(first, np.ndarray):
             table[name] = np.concatenate(values)
+        elif isinstance(first, list):
+            table[name] = [item for batch in values for item in batch]
         else:
-            table[name] = values if isinstance(first, str) else np.array(values)
+            table[name] = np.array(values)
     return table

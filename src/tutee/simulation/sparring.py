@@ -1,12 +1,11 @@
 """A game between a person, who opens, and a saved agent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from tutee.errors import InputError
-from tutee.model.genome import Anatomy
-from tutee.model.network import Networks, blank_networks
+from tutee.model.network import Networks
 from tutee.tasks.games.rules import GameSettings
 from tutee.tasks.games.task import Game
 
@@ -24,9 +23,9 @@ class Position(NamedTuple):
     """The moves that may follow; none when the game is over."""
 
 
-def spar(settings: GameSettings, portrait: Mapping[str, Any], own: Sequence[int]) -> Position:
+def spar(settings: GameSettings, network: Networks, own: Sequence[int]) -> Position:
     """Play the opponent's own moves in turn, each followed by the agent's answer."""
-    game, network = Game(settings), _taught_network(portrait)
+    game = Game(settings)
     position = _position(game, [])
     for move in own:
         if not isinstance(move, Integral) or move not in position.legal:
@@ -48,14 +47,3 @@ def _position(game: Game, moves: list[int]) -> Position:
         return Position(moves, game.board(moves), "agent", [])
     legal = [move for move in sorted(rules.moves) if rules.stone(sum(stones), move)]
     return Position(moves, game.board(moves), "none", legal)
-
-
-def _taught_network(portrait: Mapping[str, Any]) -> Networks:
-    inputs, outputs = portrait["inputs"], portrait["outputs"]
-    network = blank_networks(1, Anatomy(inputs, outputs[0] - inputs, len(outputs)))
-    network.weights[...], network.links[...] = 0, 0
-    for node in portrait["taught"]:
-        row, sources = node["label"] - inputs, [*node["sources"], -1]
-        network.weights[0, row, sources, 0] = [*node["weights"], node["threshold"]]
-        network.links[0, row, sources] = 1
-    return network

@@ -21,7 +21,6 @@ _SECONDS_EACH = 0.25
 _CHECKPOINTS_PER_WORKER = 4
 """The coordinator has two batches out for each worker, and holds each as sent and as returned."""
 _ROW_BYTES = 1000
-_COMPRESSED_PORTRAIT = 0.45
 
 
 class Estimate(NamedTuple):
@@ -86,9 +85,9 @@ def _cost(runs: list[tuple[Job, int]], length: int) -> tuple[float, float]:
     seconds, lived = time.perf_counter() - start, int(state["generation"]) + 1
 
     settings, environment = job.settings, job.settings.environment
-    portraits = 1 + len(environment.planned(length)) + environment.chance * length
-    portraits += settings.population.size * sum(at < length for at in settings.measures.snapshots)
-    each_run = _size(state) + portraits * len(champion["portrait"]) * _COMPRESSED_PORTRAIT
+    saved = 1 + len(environment.planned(length)) + environment.chance * length
+    saved += settings.population.size * sum(at < length for at in settings.measures.snapshots)
+    each_run = _size(state) + _size({"": [champion.encoding]}) + saved * _size(champion.columns())
     # A generation's row is stored with its run, and again in generations.parquet.
     each_generation = (
         2 * _size(tables["generations"]) + _size(tables.get("genealogy", {}))

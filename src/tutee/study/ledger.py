@@ -17,6 +17,8 @@ from tutee.study.packing import unpack
 
 LAST_CHAMPION = "last_champion"
 """The table in which each piece holds the champion of its last generation."""
+ENCODING = "encoding"
+"""The table, and its one column, in which a run's first piece holds the task's encoding."""
 
 _NAME = re.compile(r"([0-9a-f]{16}-\d+)\.(?:(\d+)-(\d+)\.rows|\d+\.state|failed)")
 
@@ -113,6 +115,10 @@ class Ledger:
         last = tables.get(LAST_CHAMPION)
         if last and last["generation"][0] not in tables.get(table, {}).get("generation", ()):
             yield last
+
+    def first_piece(self, key: str, *tables: str) -> dict[str, dict[str, Any]]:
+        """Those of the named tables that a run's first piece holds."""
+        return unpack(self._store[self._rows(key)[0]], *tables)
 
     def _rows(self, key: str) -> list[str]:
         return [f"{key}.{first}-{end}.rows" for first, end in pairwise(self._cuts[key])]

@@ -1,12 +1,13 @@
 """From stored runs to an `Outcome`. Imports no Numba."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -20,6 +21,9 @@ from tutee.study.plan import run_key
 from tutee.study.provenance import stored_study
 from tutee.study.reading import file_of
 from tutee.study.tables import assemble, run_names
+
+if TYPE_CHECKING:
+    from tutee.simulation.saved import AgentArrays
 
 logger = logging.getLogger(__name__)
 
@@ -84,10 +88,27 @@ def outcome(
     @functools.cache
     def table(name: TableName) -> pl.DataFrame:
         parts = ((row, part) for row in done for part in ledger.parts(keys[row], name))
-        try:
+        with _still_there():
             return assemble(names, name, parts)
-        except KeyError as error:
-            raise InputError(f"{error} has left the results folder since it was opened") from None
+
+    def saved(name: TableName, condition: int, replicate: int) -> "list[AgentArrays]":
+        from tutee.study.stored_agents import stored_agents
+
+        row = condition * study.replicates + replicate
+        job = study.job(study.conditions[condition], replicate)
+        run = names.row(row, named=True)
+        del run["condition"]
+        with _still_there():
+            groups = stored_agents(ledger, keys[row], name, job)
+            return [dataclasses.replace(group, run=run) for group in groups]
 
     shown = {key: value for key, value in record.items() if key not in _BOOKKEEPING}
-    return Outcome(study, runs, table, shown)
+    return Outcome(study, runs, table, shown, saved)
+
+
+@contextlib.contextmanager
+def _still_there() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{error} has left the results folder since it was opened") from None

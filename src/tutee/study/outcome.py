@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
 from tutee.study.definition import Study
+
+if TYPE_CHECKING:
+    from tutee.simulation.saved import AgentArrays
 
 TableName = Literal["generations", "champions", "agents", "genealogy"]
 
@@ -26,3 +29,6 @@ class Outcome:
     table: Callable[[TableName], pl.DataFrame]
     """The rows of the runs that are done. A measure that was not taken is null."""
     provenance: Mapping[str, Any]
+    saved: Callable[[TableName, int, int], "list[AgentArrays]"] = lambda *_: []
+    """Given ``champions`` or ``agents``, a condition and a replicate: that run's saved agents, by
+    generation. This imports Numba."""

@@ -1,7 +1,7 @@
 """Tables as bytes, without pickle.
 
 One zlib stream holds a line of JSON and then the columns' raw bytes. The line gives each table's
-columns as ``[dtype, shape, start, stop]``; a column of dtype ``json`` is a JSON list of texts.
+columns as ``[dtype, shape, start, stop]``; a column of dtype ``json`` is a JSON list.
 An .npz file would do, but writing and reading one takes longer than a small run does.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 
 
 def pack(tables: Mapping[str, Mapping[str, Any]], *, compress: bool) -> bytes:
-    """Each column is an array, or a list of texts."""
+    """Each column is an array, or a list of plain data."""
     header: dict[str, dict[str, Any]] = {name: {} for name in tables}
     chunks, start = [], 0
     for name, columns in tables.items():

@@ -12,6 +12,7 @@ from tutee.study.definition import Study
 from tutee.study.outcome import TableName
 
 _AGENT = {"generation": pl.Int64, "agent": pl.Int64, "fitness": pl.Float64}
+_SAVED = "champions", "agents"
 _MEASURED = "innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"
 _LEAST: dict[TableName, dict[str, Any]] = {
     "generations": {
@@ -19,8 +20,8 @@ _LEAST: dict[TableName, dict[str, Any]] = {
         "change": pl.Boolean,
         **dict.fromkeys(("chance", "fitness_mean", "fitness_best", *_MEASURED), pl.Float64),
     },
-    "champions": _AGENT | {"portrait": pl.String},
-    "agents": _AGENT | {"portrait": pl.String},
+    "champions": _AGENT,
+    "agents": _AGENT,
     "genealogy": _AGENT
     | dict.fromkeys(("parent", "second_parent", "elder_teacher", "peer_teacher"), pl.Int64),
 }
@@ -54,7 +55,9 @@ def assemble(
 ) -> pl.DataFrame:
     """Join parts of a table, each given with its run's row in `names`."""
     alike = defaultdict(list)
-    for run, columns in parts:
+    for run, stored in parts:
+        # Saved agents' genomes and networks stay out of frames; `Outcome.saved` gives them.
+        columns = {name: stored[name] for name in _AGENT} if table in _SAVED else stored
         alike[tuple(columns)].append((run, columns))
     frames = [_frame(group) for group in alike.values()]
     rows = pl.concat(
@@ -69,9 +72,5 @@ def _frame(parts: list[tuple[int, dict[str, Any]]]) -> pl.DataFrame:
     """Parts that have the same columns. A frame for each would cost more than a tiny run does."""
     runs, tables = zip(*parts, strict=True)
     joined: dict[str, Any] = {"_run": np.repeat(runs, [len(each["generation"]) for each in tables])}
-    for name, first in tables[0].items():
-        if isinstance(first, np.ndarray):
-            joined[name] = np.concatenate([each[name] for each in tables])
-        else:
-            joined[name] = [text for each in tables for text in each[name]]
+    joined |= {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
     return pl.DataFrame(joined, nan_to_null=True)

@@ -5,11 +5,9 @@ import time
 from importlib.metadata import version
 from typing import NamedTuple
 
-import numpy as np
-
 from tutee.errors import InputError
 from tutee.simulation.job import NUMERICS_VERSION, Job
-from tutee.study.ledger import LAST_CHAMPION, Piece
+from tutee.study.ledger import ENCODING, LAST_CHAMPION, Piece
 from tutee.study.packing import pack, unpack
 
 BATCH_SECONDS = 0.2
@@ -65,8 +63,10 @@ def _piece(order: PieceRequest, batch: Batch) -> Piece:
     until = min(batch.until, order.first + PIECE_GENERATIONS)
     state, tables, champion = advance(order.job, before, until, PIECE_SECONDS)
     end = int(state["generation"]) + 1
-    last = {k: [v] if isinstance(v, str) else np.array([v]) for k, v in champion.items()}
-    rows = pack({**tables, LAST_CHAMPION: last}, compress=batch.to_disk)
+    tables[LAST_CHAMPION] = champion.columns()
+    if order.first == 0:
+        tables[ENCODING] = {ENCODING: [champion.encoding]}
+    rows = pack(tables, compress=batch.to_disk)
     needed = batch.to_disk or end < batch.until
     packed = pack({"state": state}, compress=batch.to_disk) if needed else b""
     return Piece(order.first, end, rows, packed)
