@@ -90,6 +90,11 @@ def test_short_files_keep_their_letters(encoding, word):
     assert word in read(f"x,kind\n1,{word}\n5,b\n".encode(encoding)).target.categories
 
 
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "OTTO", "GIF89a", "PAR1", "BZh"])
+def test_a_name_may_begin_like_a_binary_format(name):
+    assert read(f"{name},kind\n1,é\n5,b\n").features[0].name == name
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_a_letter_far_into_a_file_decides_its_encoding(encoding):
     text = "x,kind\n" + f"1,{'a' * 100}\n" * 3000 + "2,é\n"
@@ -109,7 +114,15 @@ def test_negative_amounts():
 
 @pytest.mark.parametrize("missing", ["refuse", "drop"])
 @pytest.mark.parametrize(
-    "classes", [["+", "-"], ["<=50K", ">50K"], ["1st", "2nd"], ["18-25", "65+"], ["$1-$5", "$5+"]]
+    "classes",
+    [
+        ["+", "-"],
+        ["<=50K", ">50K"],
+        ["1st", "2nd"],
+        ["18-25", "65+"],
+        ["$1-$5", "$5+"],
+        ["2", "3+"],
+    ],
 )
 def test_classes_may_hold_signs_and_digits(classes, missing):
     data = read("x,kind\n" + "".join(f"{it},{it}\n" for it in classes), missing=missing)
@@ -130,6 +143,12 @@ def test_what_is_left_out_and_dropped_is_noted():
     for part in ("31 rows of 5", "1 line(s) of text", "Ignored 'width'", "Left out 'id'"):
         assert part in notes
     assert "at line 33.\n  'soil' is missing in 1 row(s), written as 'NA'" in notes
+
+
+@pytest.mark.parametrize("form", ["{:,}", "{:.1f}", "{:.4g}"])
+def test_row_numbers_are_left_out_however_they_are_written(form):
+    text = "".join(f'"{form.format(n)}",{n % 7},{n > 600}\n' for n in range(1200))
+    assert [it.name for it in read("plant,x,kind\n" + text).features] == ["x"]
 
 
 def test_numeric_keeps_an_identifier_and_a_quantity():

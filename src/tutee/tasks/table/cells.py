@@ -19,9 +19,12 @@ OTHER = ""
 
 _DASHES = ["-", "--", "\u2013", "\u2014"]
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", *_DASHES]
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč"
+_CURRENCY = (
+    r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|(?:kr|Rs|Rp)\.?|zł|Kč"
+)
 _UNIT = rf" ?(?:%|{_CURRENCY}) ?"
-_QUANTITY = r"^(\W{0,3}|[A-Z]{3} )\d"
+_QUANTITY = rf"^(\W{{0,3}}|{_UNIT})\d|^[A-Z]{{3}} \d[\d.,]+$"
+# Classes that begin like quantities: <=50K, 65+, 1st and 18-25.
 _BAND = (
     r"^[<>=≤≥]|\+$|^\d+(st|nd|rd|th)\b|^\W?\d{1,3}([.,]\d+)?\D{0,2}(-|\u2013| to ) ?\W?[\d.,]+\D*$"
 )
@@ -58,7 +61,7 @@ class Cells:
     def __init__(self, text: pl.Series, lines: pl.Series) -> None:
         self.name, self.text, self.lines = text.name, text, lines
         # Accountants put a negative amount in brackets.
-        signed = text.str.replace("\u2212", "-").str.replace(r"^\((.*[\d].*)\)$", "-$1")
+        signed = text.str.replace("\u2212", "-").str.replace(r"^\((.*[\p{Sc}.,].*)\)$", "-$1")
         self.bare = signed.str.replace(rf"^([-+]?){_UNIT}|{_UNIT}$", "$1")
         self.fits = {mark: self.bare.str.contains(it) for mark, it in _NOTATIONS.items()}
         self.is_number = self.fits["point"] | self.fits["comma"]
@@ -89,9 +92,10 @@ class Cells:
 
     def meant_as_numbers(self, is_target: bool) -> bool:
         """Whether the column holds a number, or mostly such things as 5 kg and dates."""
-        if self.is_number.any():
-            return True
         distinct = self.text.unique()
+        if self.is_number.any():
+            counts = distinct.str.contains(r"^\d+\+?$").all() and len(distinct) <= 10  # 1, 2, 3+
+            return self.is_number.all() or not counts
         if is_target and len(distinct) <= min(10, len(self.text) / 2):
             return False
         quantities = distinct.str.contains(_QUANTITY) & ~distinct.str.contains(_BAND)

@@ -19,10 +19,9 @@ Types = Mapping[str, list[str]]
 
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|idx|row|no\.?|nr\.?|#)|.*[a-z](Id|ID)")
 _SUMMARY = (
-    r"(?i)^((grand|sub|overall)[ -]?)?(totals?|totale|sum|summe|gesamt|mean|average|avg|median"
-    r"|mittelwert|moyenne|std|st(d|andard)?\.? ?dev(iation)?)\.?( \(.*\))?:?$"
+    r"((grand|sub|overall)[ -]?)?(totals?|totale|sum|summe|gesamt|mean|average|avg|median"
+    r"|mittelwert|moyenne|std|st(d|andard)?\.? ?dev(iation)?)"
 )
-_MAYBE_SUMMARY = r"(?i)^(min|max|minimum|maximum|sd|count)\.?:?$"
 
 
 class Data(NamedTuple):
@@ -67,7 +66,7 @@ def read_data(content: bytes, settings: Table, known: Types | None = None) -> Da
                     ["task.ignore must leave the target and one more column.", *rows.notes[1:]]
                 )
             )
-    _refuse_summary(rows, {*declared, *(name for name in ignored if name.startswith(UNNAMED))})
+    _refuse_summary(rows)
     cells = complete(cells, rows, known or {}, declared, target, settings.missing == "drop")
     if known:
         *features, answers = typed(cells, rows, known, settings.decimal)
@@ -158,8 +157,11 @@ def _named(key: str, names: list[str], rows: Rows, strict: bool) -> set[str]:
 def _identifies(cells: Cells, notes: list[str]) -> bool:
     """Whether a column only numbers or names the rows, which is then noted."""
     name, text = cells.name, cells.text.filter(cells.text != "")
-    whole = text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
-    distinct, is_whole = text.n_unique(), len(text) > 0 and not whole.has_nulls()
+    # Past 999 a row's number may have thousands marks.
+    marked = (text == "999").any() and text.str.contains(r"^1\D000$").any()
+    plain = text.str.replace_all(r"[.,' ](\d{3})\b", "$1") if marked else text
+    whole = plain.str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+    distinct, is_whole = text.n_unique(), len(text) > 0 and (whole == whole.round()).all()
     labels = is_whole or not cells.is_number.all()
     if name.startswith((UNNAMED, "__index_level_")):
         if not (is_whole or (labels and distinct == len(cells.text))):
@@ -168,30 +170,27 @@ def _identifies(cells: Cells, notes: list[str]) -> bool:
         if not is_whole or distinct < max(len(text), 3):
             return False
         # Measurements hardly ever fill a range without a repeat, unless they are very few.
-        steps = np.diff(whole.to_numpy().astype(float))
-        dense = distinct >= 10 and np.ptp(whole.to_numpy().astype(float)) < 1.25 * distinct
-        if not (dense or (steps == 1).all()):
+        dense = distinct >= 10 and np.ptp(whole) < 1.25 * distinct
+        if not (dense or (np.diff(whole) == 1).all()):
             return False
     key = "numeric" if is_whole else "categorical"
     notes.append(f"Left out {name!r}, which identifies the rows; to keep it, add it to task.{key}.")
     return True
 
 
-def _refuse_summary(rows: Rows, declared: set[str]) -> None:
+def _refuse_summary(rows: Rows) -> None:
     """Refuses a row near the end that has a label such as Total or Mean, unique in its column."""
-    for name, text in rows.columns.items():
-        labelled = text.tail(3).str.contains(_SUMMARY)
-        if name in declared:
-            labelled &= text.tail(3).str.contains("(?i)total")
-        elif 2 * text.n_unique() <= len(text):  # among names or states, Max and SD are ordinary
-            labelled |= text.tail(3).str.contains(_MAYBE_SUMMARY)
-        for label, line in zip(
-            text.tail(3).filter(labelled), rows.lines.tail(3).filter(labelled), strict=True
-        ):
-            if (text == label).sum() == 1:
+    for text in rows.columns.values():
+        # Among names or states, which seldom repeat, Max and SD are ordinary.
+        labels = _SUMMARY + "|min|max|minimum|maximum|sd|count" * (2 * text.n_unique() <= len(text))
+        for label, line in zip(text.tail(3), rows.lines.tail(3), strict=True):
+            if (
+                re.fullmatch(rf"(?i)({labels})\.?( \(.*\))?:?", label)
+                and (text == label).sum() == 1
+            ):
                 raise InputError(
                     f"line {line} is a row of totals or other summaries ({label!r}); remove it, "
-                    f"or if it is data add {name!r} to task.categorical"
+                    "or if it is data move it further up"
                 )
 
 

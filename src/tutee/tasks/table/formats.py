@@ -87,7 +87,7 @@ def _workbook(content: bytes) -> dict[str, str]:
             sheet.reset_dimensions()  # some programs misstate them
             writer = csv.writer(text := io.StringIO())
             for row in sheet.iter_rows():
-                cells += len(row)
+                cells += len(row) or 1
                 size += writer.writerow(map(_shown, row))
                 check_size(cells=cells, size=size)
             sheets[sheet.title] = text.getvalue()
