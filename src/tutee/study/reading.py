@@ -7,6 +7,7 @@ import dataclasses
 import os
 import tomllib
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -16,6 +17,7 @@ from tutee.errors import InputError
 from tutee.simulation.resolution import MAX_NESTING, Reference
 from tutee.study.definition import Study, define
 from tutee.tasks.attachments import imported_files, source_file
+from tutee.tasks.table.formats import is_frame, parquet_of
 
 MAX_STUDY_BYTES = 2_000_000
 MAX_FILE_BYTES = 1_000_000_000
@@ -44,10 +46,12 @@ def make_study(
     if not isinstance(moved, dict) or not all(isinstance(to, str) for to in moved.values()):
         raise InputError('[files] says where files are now, as in "data.csv" = "copy.csv"')
     study = define(name, table, overrides)
-    if stray := attachments.keys() - set(study.code):
+    frames = {name for name, value in attachments.items() if isinstance(value, bytes)}
+    if stray := attachments.keys() - set(study.code) - frames:
         raise InputError(f"{min(stray)} is a Python object, given to a setting that takes none")
 
-    places: dict[str, Path] = {}
+    # A frame has no file until the results folder keeps its copy.
+    places = {ref.text: Path(ref.text) for ref in study.references if ref.text in frames}
     found = {file: home / os.path.expanduser(to) for file, to in moved.items()}  # noqa: PTH111
     for reference in study.references:
         if reference.text.startswith(LIVE) and reference.text not in attachments:
@@ -96,17 +100,24 @@ def _read(path: Path, limit: int, prefix: str = "") -> bytes:
 
 
 def _plain(value: Any, objects: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    """A value as TOML would give it. Each Python object becomes a reference into `objects`."""
+    """A value as TOML would give it. Python objects and frames become keys of `objects`."""
     if len(keys) > 2 * MAX_NESTING:
         raise InputError(f"tables and lists nest at most {MAX_NESTING} deep")
+    key = ".".join(filter(None, keys))
     match value:
         case None:
-            key = ".".join(filter(None, keys))
             raise InputError(f"{key}: a study file cannot hold None; leave the key out")
         case np.generic() | np.ndarray():
             return value.tolist()
         case Path():
             return str(value)
+        case _ if key.endswith("task.path") and is_frame(value):
+            content = parquet_of(value)
+            objects[name := f"frame-{sha256(content).hexdigest()[:12]}.parquet"] = content
+            return name
+        case Mapping() if key.endswith("task.relabel"):
+            # As keys, classes would be split at their dots, and merged with an earlier step's.
+            return _plain(list(value.items()), objects, keys)
         case Mapping():
             return {
                 str(key): _plain(item, objects, (*keys, str(key))) for key, item in value.items()

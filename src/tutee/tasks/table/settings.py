@@ -65,6 +65,8 @@ class Table(TaskSettings):
     def _pairs(cls, pairs: Any) -> list[list[str]]:
         if not isinstance(pairs, list) or any(type(it) is not list or len(it) != 2 for it in pairs):
             raise ValueError('should give classes their new names, as in {a = "b", b = "a"}')
+        if any(isinstance(name, dict | list) for pair in pairs for name in pair):
+            raise ValueError("should give each class one new name; quote a name that has a dot")
         return sorted([str(old), str(new)] for old, new in pairs)
 
     def build(self, attachments: Attachments, key: int) -> "Task":
