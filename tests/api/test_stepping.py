@@ -67,7 +67,8 @@ def test_a_point_of_a_sweep():
 
 
 def test_a_swept_key_that_matters_only_after_a_reversal_keeps_its_value():
-    study = small(environment__at=[], sweep={"environment.share": [1.0, 0.25]})
+    arms = {"evolution": {"environment.at": [6]}}  # a sweep must affect some arm
+    study = small(environment__at=[], arms=arms, sweep={"environment.share": [1.0, 0.25]})
     run = tutee.Run(study, "culture", point={"environment.share": 0.25}).step(4).reverse().step(5)
     assert run.generations["reversed_share"][-1] == 0.25
     assert_replayed(run)

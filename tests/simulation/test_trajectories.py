@@ -65,6 +65,13 @@ def test_a_segment_out_of_time_stops_after_one_generation():
     assert digests(advance(job({}), None, 50, seconds=0)) == digests(run({}, 1))
 
 
+def test_a_segment_that_may_stop_early_holds_few_snapshots(monkeypatch):
+    monkeypatch.setattr("tutee.simulation.advance.MAX_SAVED_BYTES", 1000)
+    work = job({"environment.at": [], "measures.snapshots": [2, 4]})
+    assert advance(work, None, 6, seconds=600).state["generation"] == 2
+    assert advance(work, None, 6).state["generation"] == 5
+
+
 def test_a_run_cannot_be_asked_for_generations_that_it_has():
     with pytest.raises(ValueError, match="3 generations have lived already"):
         advance(job({}), run({}, 3).state, 3)

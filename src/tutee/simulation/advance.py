@@ -15,6 +15,9 @@ from tutee.simulation.records import Recorder, Tables, champion
 from tutee.simulation.saved import AgentArrays
 from tutee.simulation.state import Arrays, to_arrays
 
+MAX_SAVED_BYTES = 32_000_000
+"""A segment that may stop early does so once it holds this much of saved agents."""
+
 
 class Segment(NamedTuple):
     """Some consecutive generations of a run."""
@@ -30,7 +33,8 @@ class Segment(NamedTuple):
 def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.inf) -> Segment:
     """Go on from a state, or from nothing, until `until` generations have lived.
 
-    Stops early after the first generation that ends later than `seconds` from now.
+    Given `seconds`, it stops early after the first generation that ends later than that from now,
+    or that brings the saved agents past `MAX_SAVED_BYTES`.
     """
     with Simulation(job) as simulation:
         return _advance(simulation, state, until, time.monotonic() + seconds)
@@ -51,7 +55,8 @@ def _advance(simulation: Simulation, state: Arrays | None, until: int, deadline:
         life = simulation.live(moment, elders)
         recorder.note(life)
         elders = life.state()
-        if moment.generation + 1 == until or time.monotonic() >= deadline:
+        full = deadline < math.inf and recorder.saved_bytes > MAX_SAVED_BYTES
+        if moment.generation + 1 == until or full or time.monotonic() >= deadline:
             last = champion(simulation, elders, moment.world)
             last = dataclasses.replace(last, encoding=simulation.task.encoding())
             return Segment(to_arrays(elders), recorder.tables(), last)

@@ -41,6 +41,8 @@ class Recorder:
         self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._world: World | None = None
         self._world_columns: Columns = {}
+        self.saved_bytes = 0
+        """The size of the champions and snapshots so far."""
 
     def note(self, life: Life) -> None:
         """Record one generation."""
@@ -48,12 +50,17 @@ class Recorder:
         self._rows["generations"].append(self._row(life))
         if self._simulation.timeline.changes_at(generation + 1):
             best = champion(self._simulation, life.state(), life.moment.world)
-            self._rows["champions"].append(best.columns())
+            self._save("champions", best)
         if generation in self._settings.snapshots:
             everybody = AgentArrays.from_state(life.state(), np.arange(life.innate.agents))
-            self._rows["agents"].append(everybody.columns())
+            self._save("agents", everybody)
         if self._settings.genealogy:
             self._rows["genealogy"].append(_genealogy(life))
+
+    def _save(self, table: str, agents: AgentArrays) -> None:
+        self._rows[table].append(columns := agents.columns())
+        self.saved_bytes += len(agents.reversed)
+        self.saved_bytes += sum(getattr(column, "nbytes", 0) for column in columns.values())
 
     def tables(self) -> Tables:
         """All that has been recorded."""

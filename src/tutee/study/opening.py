@@ -91,7 +91,7 @@ def outcome(
         with _still_there():
             return assemble(names, name, parts)
 
-    def saved(name: TableName, condition: int, replicate: int) -> "list[AgentArrays]":
+    def saved(name: TableName, condition: int, replicate: int) -> "Iterator[AgentArrays]":
         from tutee.study.stored_agents import stored_agents
 
         row = condition * study.replicates + replicate
@@ -99,8 +99,8 @@ def outcome(
         run = names.row(row, named=True)
         del run["condition"]
         with _still_there():
-            groups = stored_agents(ledger, keys[row], name, job)
-            return [dataclasses.replace(group, run=run) for group in groups]
+            for group in stored_agents(ledger, keys[row], name, job):
+                yield dataclasses.replace(group, run=run)
 
     shown = {key: value for key, value in record.items() if key not in _BOOKKEEPING}
     return Outcome(study, runs, table, shown, saved)

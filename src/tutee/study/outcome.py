@@ -1,6 +1,6 @@
 """What a study has produced, in memory or on disk. Analysis reads nothing else."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -29,6 +29,6 @@ class Outcome:
     table: Callable[[TableName], pl.DataFrame]
     """The rows of the runs that are done. A measure that was not taken is null."""
     provenance: Mapping[str, Any]
-    saved: Callable[[TableName, int, int], "list[AgentArrays]"] = lambda *_: []
+    saved: Callable[[TableName, int, int], "Iterable[AgentArrays]"] = lambda *_: ()
     """Given ``champions`` or ``agents``, a condition and a replicate: that run's saved agents, by
     generation. This imports Numba."""
