@@ -2,11 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from tasks.own_samples import flowers, job_of, rows_of, stage
+from tasks.own_samples import flowers, rows_of, stage
 
 from tutee.errors import InputError
 from tutee.model.activation import respond, shared
-from tutee.simulation.advance import advance
 from tutee.tasks.table import formats
 from tutee.tasks.table.columns import read_data
 from tutee.tasks.table.settings import Table
@@ -46,6 +45,8 @@ def table(tmp_path):
         CLEAN.replace("1250.25", '"1,250.25"').replace("-2", "\u22122"),
         "Plants, by kind and soil\n\n" + CLEAN,
         "kind,,\n" + CLEAN,
+        "Kind, by soil\n" + CLEAN,
+        CLEAN.replace("kind", "KIND"),
         CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("\n", ",,\n"),
     ],
@@ -75,7 +76,7 @@ def test_files_as_people_save_them_read_alike(text):
         (CLEAN.replace("sand", "\uff43lay\0"), "also spelt"),
         (CLEAN.replace("soil", "mass"), "2 columns are named 'mass'"),
         (CLEAN.replace("mass", ""), "add 'Unnamed: 1' to task.ignore"),
-        (CLEAN.replace("kind", "Kind"), "did you mean 'Kind'"),
+        (CLEAN.replace("kind", "kinds"), "did you mean 'kinds'"),
         (CLEAN.replace(",b", ",a"), "same in every row"),
         (CLEAN + CLEAN, "line 5 repeats the header"),
         (CLEAN + "9,Total,a\n", "line 5 is a row of totals"),
@@ -139,7 +140,7 @@ def test_held_out_rows_do_not_touch_the_run(table):
 def test_held_out_scores_follow_from_the_exported_encoding(table, reversed_):
     study = table(flowers())
     task, networks, world = stage(study, reversed_)
-    encoding = json.loads(advance(job_of(study), None, 1).champion["portrait"])["encoding"]
+    encoding = json.loads(json.dumps(task.encoding()))
     names, *cells = (line.split(",") for line in flowers().splitlines())
     held_out = [dict(zip(names, cells[row], strict=True)) for row in held_rows(study)]
 

@@ -98,7 +98,7 @@ def test_a_changing_table_resumes_on_workers_and_reruns_from_its_folder(tmp_path
     (tmp_path / "later.csv").unlink()
     again = tutee.run(tutee.load(tmp_path / "out" / "study.toml"), workers=1).generations
     assert_frame_equal(again, whole)
-    assert whole.filter(changed=True, replicate=0)["generation"].to_list() == [2, 3, 5]
+    assert whole.filter(change=True, replicate=0)["generation"].to_list() == [2, 3, 5]
 
 
 def test_a_frame_is_refused_where_no_table_belongs():

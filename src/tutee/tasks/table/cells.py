@@ -165,7 +165,7 @@ def decimal_mark(columns: Iterable[Cells], separator: str) -> str:
 
 
 def position(name: str, categories: list[str]) -> int | None:
-    """Where a category is in a list. Formats differ in how they write True, or 1 and 1.0."""
+    """Where a name is in a list, or else the one like it: True for TRUE, or 1 for 1.0."""
     if name in categories:
         return categories.index(name)
     alike = [at for at, each in enumerate(categories) if each and _folded(each) == _folded(name)]

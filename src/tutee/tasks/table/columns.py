@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tutee.errors import InputError
-from tutee.tasks.table.cells import Cells, Column, decimal_mark
+from tutee.tasks.table.cells import Cells, Column, decimal_mark, position
 from tutee.tasks.table.rows import UNNAMED, Rows, listed, misnamed, read_rows, tidy
 from tutee.tasks.table.settings import Table
 
@@ -139,9 +139,10 @@ def typed(cells: list[Cells], rows: Rows, types: Types, mark: str) -> list[Colum
 
 def _target(target: str | int, names: list[str]) -> str:
     if isinstance(target, str):
-        if tidy(target) not in names:
+        at = position(tidy(target), names)
+        if at is None:
             raise misnamed("task.target", target, names)
-        return tidy(target)
+        return names[at]
     if abs(target) > len(names):
         raise InputError(f"task.target is {target}, but there are only {len(names)} columns")
     return names[target - (target > 0)]

@@ -107,7 +107,7 @@ def _find_start(
 ) -> tuple[str, int, str]:
     """Returns the sheet, the number of lines above the table, and the separator."""
     widest: list[str] = []
-    for sheet, lines in texts.items():
+    for fold, (sheet, lines) in itertools.product((str, str.casefold), texts.items()):
         top = lines[:_LINES_SEARCHED]
         # Without a header a comma may be a decimal mark, so it comes last. R's write.table
         # separates by spaces, and quotes text.
@@ -117,7 +117,7 @@ def _find_start(
             with contextlib.suppress(csv.Error):
                 row = next(csv.reader(top[start:], delimiter=separator, skipinitialspace=True))
                 names = [name for name in map(tidy, row) if name]
-                if len(names) > 1 and (not wanted or set(wanted) & set(names)):
+                if len(names) > 1 and (not wanted or {*map(fold, wanted)} & {*map(fold, names)}):
                     return sheet, start, separator
                 if alone and start == 0 and len(row) == 1 and names == wanted:
                     return sheet, 0, "," if sheet else "\t"
