@@ -107,7 +107,7 @@ def _find_start(
 ) -> tuple[str, int, str]:
     """Returns the sheet, the number of lines above the table, and the separator."""
     widest: list[str] = []
-    for fold, (sheet, lines) in itertools.product((str, str.casefold), texts.items()):
+    for fold, (sheet, lines) in itertools.product((tidy, str.casefold), texts.items()):
         top = lines[:_LINES_SEARCHED]
         # Without a header a comma may be a decimal mark, so it comes last. R's write.table
         # separates by spaces, and quotes text.
