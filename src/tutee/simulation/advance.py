@@ -11,12 +11,10 @@ from typing import NamedTuple
 
 from tutee.simulation.generation import Simulation
 from tutee.simulation.job import Job
+from tutee.simulation.memory import MAX_SAVED_BYTES
 from tutee.simulation.records import Recorder, Tables, champion
 from tutee.simulation.saved import AgentArrays
 from tutee.simulation.state import Arrays, to_arrays
-
-MAX_SAVED_BYTES = 32_000_000
-"""A segment that may stop early does so once it holds this much of saved agents."""
 
 
 class Segment(NamedTuple):

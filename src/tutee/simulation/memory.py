@@ -25,10 +25,11 @@ _WEIGHT_BYTES = 4 + 8 / _COHORT
 _CHECKPOINT_COPIES = 8.5
 """Of the checkpoint that a run goes on from and the one that it makes, raw, packed and sent."""
 _RECORD_COPIES = 5
+MAX_SAVED_BYTES = 32_000_000
+"""A worker hands in its records once they hold this much of saved agents."""
 # A worker hands in its records every five seconds, or 2,000 generations. These bound what it can
 # have made by then; they are three times the fastest rates that were measured.
 _MOST_GENERATIONS = 2000
-_MOST_TEXT_BYTES = 450e6
 _MOST_GENES = 2.3e9
 _GENES_PER_BIRTH = 50
 """Making an agent takes at least as long as copying this many more genes."""
@@ -64,7 +65,7 @@ def memory_of(settings: "Settings", task: Dimensions) -> Memory:
         genomes * settings.evolution.lamarckian + founding * settings.evolution.immigrants,
         _activity(settings, task, networks / _padded(agents), genes),
     )
-    records = _records(settings, genes)
+    records = _records(settings, genes, networks / _padded(agents))
     peak = max(founding, generation, _CHECKPOINT_COPIES * state) + _RECORD_COPIES * records
     data = 32 * task.stimuli * (task.inputs + task.outputs)
     return Memory(round(PROCESS_BYTES + data + peak), round(state + records))
@@ -106,17 +107,17 @@ def _activity(settings: "Settings", task: Dimensions, network: float, genes: int
     return 200 * agents + max(teaching, scoring + measuring)
 
 
-def _records(settings: "Settings", genes: int) -> float:
+def _records(settings: "Settings", genes: int, network: float) -> float:
     """The most bytes of saved agents and genealogy that a worker holds."""
     agents, measures, environment = (
         settings.population.size,
         settings.measures,
         settings.environment,
     )
-    text = 500 + 100 * genes  # one agent as JSON
+    each = 100 + _GENE_BYTES * genes + network
     changes = len(environment.at) + _MOST_GENERATIONS * environment.chance
     changes += _MOST_GENERATIONS / environment.every if environment.every else 0
-    saved = text * (2 + changes + agents * len(measures.snapshots))
-    at_once = text * (2 + agents * bool(measures.snapshots))
+    saved = each * (2 + changes + agents * len(measures.snapshots))
+    at_once = each * (2 + agents * bool(measures.snapshots))
     births = min(_MOST_GENERATIONS * agents, agents + _MOST_GENES / (genes + _GENES_PER_BIRTH))
-    return min(saved, at_once + _MOST_TEXT_BYTES) + 56 * births * measures.genealogy
+    return min(saved, at_once + MAX_SAVED_BYTES) + 56 * births * measures.genealogy
