@@ -93,7 +93,7 @@ class Stopwatch(gymnasium.Wrapper):
 
 
 def cart_pole(scale):
-    job = job_of({"task": {"kind": "gymnasium", "id": Stopwatch, "steps": 500}})
+    job = job_of({"task": {"kind": "gymnasium", "id": Stopwatch, "steps": 500, "reuse": True}})
     advance(job, None, 2)
     Stopwatch.seconds, start = 0.0, time.perf_counter()
     advance(job, None, max(2, round(20 * scale)))

@@ -171,6 +171,7 @@ def test_a_folder_keeps_the_modules_that_a_task_imports(tmp_path):
     first = run(own_task(tmp_path / "code", {"task.py": task}), tmp_path / "out")
     shutil.rmtree(tmp_path / "code")
     assert_same(run(tutee.load(tmp_path / "out/study.toml")), first)
+    assert_same(run(tutee.open(tmp_path / "out").study), first)
 
 
 def test_two_tasks_may_each_have_a_module_of_one_name(tmp_path):
@@ -233,3 +234,16 @@ def test_the_provenance_says_how_the_task_was_read(tmp_path):
     run(own_task(tmp_path / "code"), tmp_path / "out")
     (description,) = tutee.open(tmp_path / "out").outcome.provenance["tasks"]
     assert "3 input(s) and 1 output(s)" in description
+
+
+def test_an_edit_that_only_new_workers_would_import_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "edited_rules.py").write_text(RULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    run(tiny({"culture.choice": "edited_rules:last"}), tmp_path / "out")
+    (tmp_path / "edited_rules.py").write_text(RULE.replace("[-count:]", "[:count]"))
+    with pytest.raises(tutee.InputError, match="now give other numbers"):
+        run(
+            tiny({"culture.choice": "edited_rules:last", "replicates": 4}),
+            tmp_path / "out",
+            workers=2,
+        )

@@ -203,7 +203,9 @@ def test_an_estimate_counts_what_is_left_and_writes_nothing(tmp_path):
 
 
 def test_a_newer_format_gets_a_plain_message(tmp_path):
-    (tmp_path / "provenance.json").write_text(json.dumps({"format": 2, "tutee": "9.0"}))
+    (tmp_path / "provenance.json").write_text(
+        json.dumps({"format": provenance.FORMAT + 1, "tutee": "9.0"})
+    )
     for attempt in (lambda: tutee.open(tmp_path), lambda: run(tiny(), tmp_path)):
         with pytest.raises(tutee.InputError, match="from a newer tutee"):
             attempt()
@@ -247,3 +249,10 @@ def test_a_new_setting_at_its_default_renames_no_run(monkeypatch):
     monkeypatch.setitem(TASKS, "parity", Newer)
     assert Plan.of(tiny()).models == before
     assert not {*Plan.of(tiny({"task.gadget": 1})).models} & {*before}
+
+
+def test_a_stored_study_keeps_the_task_defaults_of_its_time(tmp_path, monkeypatch):
+    kinds = {"sweep.task.kind": ["parity", "tic-tac-toe"], "replicates": 1, "generations": 1}
+    before = run(tutee.load(kinds), tmp_path).study.conditions
+    monkeypatch.setattr(Parity, "defaults", {"culture.rate": 9.0, "evolution.elites": 1})
+    assert tutee.open(tmp_path).study.conditions == before

@@ -13,7 +13,7 @@ from studying import TINY, assert_same, run, tiny
 import tutee
 from tutee.errors import WorkersError
 from tutee.simulation.advance import advance
-from tutee.study import pools, work
+from tutee.study import coordinator, pools, work
 
 RECORDED = {"measures.genealogy": True, "measures.snapshots": [1, 6]}
 
@@ -67,11 +67,11 @@ def test_workers_and_executors_change_nothing(tmp_path):
 def test_small_runs_travel_in_batches(monkeypatch):
     sizes = []
 
-    def perform(batch):
-        sizes.append(len(batch.orders))
-        return work.perform(batch._replace(orders=batch.orders[:20]))._replace(seconds=0.0)
+    def run_batch(batch):
+        sizes.append(len(batch.requests))
+        return work.run_batch(batch._replace(requests=batch.requests[:20]))._replace(seconds=0.0)
 
-    monkeypatch.setattr(pools, "perform", perform)
+    monkeypatch.setattr(coordinator, "run_batch", run_batch)
     results = run(tiny({"replicates": 25, "generations": 1}))
     assert sizes[:3] == [1, 49, 29]
     assert results.generations.height == 50
@@ -114,7 +114,7 @@ def test_a_run_that_kills_its_worker_harms_no_other():
 
 
 def test_a_worker_of_another_version_is_refused(monkeypatch):
-    monkeypatch.setattr(pools, "edition", lambda: "tutee 0.0.1 (numerics 0)")
+    monkeypatch.setattr(pools, "software_version", lambda: "tutee 0.0.1 (numerics 0)")
     with ThreadPoolExecutor(1) as executor, pytest.raises(tutee.InputError, match="a worker has"):
         run(tiny(), executor=executor)
 

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 from tutee.analysis import exhibits, recovery, tabulation
 from tutee.analysis.columns import COSTS
-from tutee.analysis.files import write
+from tutee.analysis.files import protect_inputs, write
 from tutee.analysis.outcomes import AT_A_CHANGE, means, of_changes
 from tutee.analysis.results import Results
 
@@ -110,6 +110,9 @@ def write_report(
 ) -> Path:
     """Write report.html and figures/ into a folder, and give the report's path."""
     path = Path(folder).expanduser() / "report.html"
+    for old in (path, *path.parent.glob("figures/*.svg"), *path.parent.glob("figures/*.png")):
+        for chapter in chapters:
+            protect_inputs(chapter.results.outcome, old)
     gallery = _Gallery(path.with_name("figures"))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("tutee.analysis"),

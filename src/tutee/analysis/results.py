@@ -12,7 +12,6 @@ from tutee.analysis import outcomes
 from tutee.analysis.champions import arrays_of, fittest
 from tutee.analysis.columns import COSTS, require
 from tutee.analysis.exports import EXPORTS, NO_POPULATION
-from tutee.analysis.files import protect_inputs
 from tutee.analysis.selection import Selection, Window, narrow, window_of
 from tutee.errors import InputError
 from tutee.simulation.resolution import unknown
@@ -194,13 +193,6 @@ class Results:
         """Write report.html and figures/ into a folder, and give the report's path."""
         from tutee.analysis.report import Chapter, write_report
 
-        home = Path(folder).expanduser()
-        for path in (
-            home / "report.html",
-            *home.glob("figures/*.svg"),
-            *home.glob("figures/*.png"),
-        ):
-            protect_inputs(self.outcome, path)
         return write_report(folder, [Chapter(self, self.study.name)], title=self.study.name)
 
     def export(

@@ -17,6 +17,7 @@ from tutee.tasks.catalogue import TASKS
 from tutee.tasks.settings import TaskSettings
 
 S = TypeVar("S", bound=Section)
+TaskDefaults = Mapping[str, Mapping[str, Any]]
 
 MAX_NESTING = 8
 _TIMED = re.compile(r"(after_change|schedule\.[^.]*)\.(?!generations$)(.+)")
@@ -95,17 +96,20 @@ def _explain(fault: ErrorDetails, prefix: str) -> str:
     )
 
 
-def resolve(flat: Mapping[str, Any], other_keys: Iterable[str] = ()) -> Settings:
+def resolve(
+    flat: Mapping[str, Any], other_keys: Iterable[str] = (), defaults: TaskDefaults | None = None
+) -> Settings:
     """Check settings given by dotted key, and fill in the defaults.
 
-    `other_keys` are the caller's own, to be suggested for a misspelling.
+    `other_keys` are the caller's own, to be suggested for a misspelling. `defaults` stand in for
+    the present defaults of each kind of task.
     """
     kind = flat.get("task.kind", "parity")
     if not isinstance(kind, str) or kind not in TASKS:
         raise unknown("task.kind", str(kind), TASKS)
     for key in flat:
         _check_key(key, kind, other_keys)
-    table = nest({**TASKS[kind].defaults, **flat})
+    table = nest({**(defaults or {}).get(kind, TASKS[kind].defaults), **flat})
     table["task"] = validated(TASKS[kind], table.get("task", {}), "task.")
     settings = validated(Settings, table)
     list(phases(settings))

@@ -1,5 +1,6 @@
 """Sends a study's runs to a pool, and stores what comes back. Only this process writes."""
 
+import functools
 import queue
 import time
 from collections import deque
@@ -12,7 +13,7 @@ from tutee.simulation.job import Job
 from tutee.study.definition import Study
 from tutee.study.ledger import Ledger, Piece
 from tutee.study.pools import Pool
-from tutee.study.work import BATCH_SECONDS, Batch, BatchResult, PieceRequest, explain
+from tutee.study.work import BATCH_SECONDS, Batch, BatchResult, PieceRequest, explain, run_batch
 
 
 class Progress(NamedTuple):
@@ -80,7 +81,8 @@ class Coordinator:
         requests = [
             PieceRequest(self._jobs[key], ledger.lived(key), ledger.state(key)) for key in keys
         ]
-        future = self._pool.submit(Batch(requests, self._study.generations, self._to_disk))
+        batch = Batch(requests, self._study.generations, self._to_disk)
+        future = self._pool.submit(functools.partial(run_batch, batch))
         self._in_flight[future] = keys
         future.add_done_callback(self._finished.put)
 

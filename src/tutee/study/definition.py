@@ -18,6 +18,7 @@ from tutee.simulation.job import Job
 from tutee.simulation.resolution import (
     MAX_NESTING,
     Reference,
+    TaskDefaults,
     declared,
     dotted,
     flatten,
@@ -139,7 +140,10 @@ def _agreed(tables: list[dict[str, Any]], leave: Container[str]) -> dict[str, An
 
 
 def define(
-    name: str, table: Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+    name: str,
+    table: Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+    defaults: TaskDefaults | None = None,
 ) -> Study:
     """Check a study's table. `overrides` replace its base settings, and arms override both."""
     base, arms, sweep = _split(table)
@@ -157,7 +161,9 @@ def define(
     points = [
         dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())
     ]
-    conditions = [each for arm in arms for each in _conditions(base, arm, arms[arm], points)]
+    conditions = [
+        each for arm in arms for each in _conditions(base, arm, arms[arm], points, defaults)
+    ]
     return Study(name, extent.replicates, extent.generations, base, arms, sweep, conditions)
 
 
@@ -255,13 +261,19 @@ def _check_design(arms: dict[str, Any], sweep: dict[str, Any], replicates: int) 
 
 
 def _conditions(
-    base: dict[str, Any], arm: str, keys: dict[str, Any], points: list[dict[str, Any]]
+    base: dict[str, Any],
+    arm: str,
+    keys: dict[str, Any],
+    points: list[dict[str, Any]],
+    defaults: TaskDefaults | None,
 ) -> list[Condition]:
     """An arm's conditions. Points that come to the same model are one condition."""
     distinct: dict[str, Condition] = {}
     for point in points:
         try:
-            settings = resolve(base | keys | point, [*Extent.model_fields, "arms", "sweep"])
+            settings = resolve(
+                base | keys | point, [*Extent.model_fields, "arms", "sweep"], defaults
+            )
         except InputError as error:
             raise InputError(f"{_origin(str(error), arm, keys, point)}{error}") from None
         matters, values = identity(settings), dotted(settings)

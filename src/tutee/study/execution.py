@@ -46,7 +46,8 @@ def _execute_in(
     study, jobs, ledger = plan.study, plan.jobs(), folder.ledger()
     if (longest := max(map(ledger.lived, jobs))) > study.generations:
         raise InputError(f"{folder.path} holds runs of {longest} generations; ask for no fewer")
-    if difference := replay_stored(plan, ledger):
+    pool.prepare(sum(ledger.lived(key) < study.generations for key in jobs))
+    if difference := replay_stored(plan, ledger, pool):
         raise folder.refusal([difference])
     for damage in folder.adopt(plan, tasks):
         logger.warning("%s; writing it anew", damage)
@@ -58,7 +59,6 @@ def _execute_in(
     ledger.tidy()
     if done := len(jobs) - len(unfinished):
         logger.info("%s of %s runs are done already", f"{done:,}", f"{len(jobs):,}")
-    pool.prepare(len(unfinished))
     Coordinator(study, jobs, ledger, pool, to_disk=True).run(watch)
 
     result, parquet = outcome(study, plan.models, ledger, folder.record()), io.BytesIO()

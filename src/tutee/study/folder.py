@@ -128,6 +128,8 @@ class Folder:
         study = plan.study
         record.setdefault("name", study.name)
         record |= {key: now[key] for key in ("format", "hashes", "tasks")}
+        tasks_used = (condition.settings.task for condition in study.conditions)
+        record["defaults"] = {task.kind: dict(task.defaults) for task in tasks_used}
         record |= {"models": plan.models, "study": study.resolved()}
         copies = {name: _copy_name(name, digest) for name, digest in plan.digests.items()}
         moved = dataclasses.replace(study, places={name: copies[name] for name in study.places})

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_BOOKKEEPING = "name", "study", "models", "checksums"
+_BOOKKEEPING = "name", "study", "defaults", "models", "checksums"
 
 
 def open_outcome(path: str | os.PathLike[str]) -> Outcome:
@@ -55,8 +55,9 @@ def _no_study(path: Path) -> InputError:
 
 
 def _with_files(study: Study, copies: Mapping[str, Path]) -> Study:
+    """The study with the folder's copies attached, as far as they are intact."""
     files = {file_of(reference) for reference in study.references} if copies else set()
-    kept = {name: path for name, path in copies.items() if name in files}
+    kept = {name: path for name, path in copies.items() if name in files or name.endswith(".py")}
     return dataclasses.replace(
         study,
         attachments={name: path.read_bytes() for name, path in kept.items()},

@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -20,12 +20,10 @@ import loky
 
 from tutee.errors import InputError, WorkersError
 from tutee.study.work import (
-    Batch,
-    BatchResult,
+    Work,
     check_version,
     explain,
-    run_batch,
-    run_pickled_batch,
+    run_pickled,
     software_version,
 )
 
@@ -52,13 +50,24 @@ class Pool:
         """Take note of workers that came or went. Returns how many batches may be in flight."""
         return 1
 
-    def submit(self, batch: Batch) -> Future[BatchResult]:
-        """Start a batch."""
-        future: Future[BatchResult] = Future()
-        future.set_result(run_batch(batch))
+    def submit(self, work: Work) -> Future[Any]:
+        """Start a batch, or any other call."""
+        future: Future[Any] = Future()
+        future.set_result(work())
         return future
 
-    def abandon(self, futures: Iterable[Future[BatchResult]]) -> None:
+    def call(self, work: Work) -> Any:
+        """Make one call where batches are run, and return its result."""
+        future = self.submit(work)
+        try:
+            while wait([future], timeout=1).not_done:
+                self.poll()
+        except BaseException:
+            self.abandon([future])
+            raise
+        return future.result()
+
+    def abandon(self, futures: Iterable[Future[Any]]) -> None:
         """Give up on the batches in flight."""
         for future in futures:
             future.cancel()
@@ -81,16 +90,16 @@ class LocalPool(Pool):
     def poll(self) -> int:
         return _AHEAD * self._size if self._executor else 1
 
-    def submit(self, batch: Batch) -> Future[BatchResult]:
+    def submit(self, work: Work) -> Future[Any]:
         if not self._executor:
-            return super().submit(batch)
+            return super().submit(work)
         try:
-            return _send(self._executor, batch)
+            return _send(self._executor, work)
         except BrokenExecutor:
             self._start(self._size)
-            return _send(self._executor, batch)
+            return _send(self._executor, work)
 
-    def abandon(self, futures: Iterable[Future[BatchResult]]) -> None:
+    def abandon(self, futures: Iterable[Future[Any]]) -> None:
         self.close()
 
     def close(self) -> None:
@@ -147,9 +156,9 @@ class ExecutorPool(Pool):
     def poll(self) -> int:
         return _AHEAD * self._workers
 
-    def submit(self, batch: Batch) -> Future[BatchResult]:
+    def submit(self, work: Work) -> Future[Any]:
         with _reaching("the executor"):
-            return _send(self._executor, batch)
+            return _send(self._executor, work)
 
 
 @dataclass
@@ -179,7 +188,7 @@ class DaskPool(Pool):
         self._refused: dict[str, str] = {}
         """Why each of the others cannot be used."""
         self._only_refused_since: float | None = None
-        self._batches: dict[Future[BatchResult], _DaskBatch] = {}
+        self._batches: dict[Future[Any], _DaskBatch] = {}
         self._lock = threading.Lock()  # Dask calls back on a thread of its own
 
     def prepare(self, runs: int) -> None:
@@ -200,14 +209,14 @@ class DaskPool(Pool):
         self._send_unassigned()
         return _AHEAD * sum(self._threads.values())
 
-    def submit(self, batch: Batch) -> Future[BatchResult]:
-        future: Future[BatchResult] = Future()
+    def submit(self, work: Work) -> Future[Any]:
+        future: Future[Any] = Future()
         with self._lock:
-            self._batches[future] = _DaskBatch(_pickled(batch))
+            self._batches[future] = _DaskBatch(_pickled(work))
         self._send_unassigned()
         return future
 
-    def abandon(self, futures: Iterable[Future[BatchResult]]) -> None:
+    def abandon(self, futures: Iterable[Future[Any]]) -> None:
         with self._lock:
             batches, self._batches = self._batches, {}
         with contextlib.suppress(Exception):  # the scheduler may be what failed
@@ -253,7 +262,7 @@ class DaskPool(Pool):
                     continue
                 batch.attempts, batch.workers = batch.attempts + 1, usable
                 batch.remote = self._client.submit(
-                    run_pickled_batch,
+                    run_pickled,
                     software_version(),
                     batch.pickled,
                     workers=list(usable),
@@ -261,7 +270,7 @@ class DaskPool(Pool):
                 )
                 batch.remote.add_done_callback(functools.partial(self._finish, future))
 
-    def _finish(self, future: Future[BatchResult], remote: Any) -> None:
+    def _finish(self, future: Future[Any], remote: Any) -> None:
         """Pass on the outcome of an attempt, unless a later one has replaced it."""
         # The batch stays listed during the fetch, so that it is sent again if its worker dies.
         try:
@@ -274,9 +283,9 @@ class DaskPool(Pool):
                 pass_on()
 
 
-def _pickled(batch: Batch) -> bytes:
+def _pickled(work: Work) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(batch))
+        return bytes(cloudpickle.dumps(work))
     except Exception as error:
         raise InputError(
             f"the study's Python objects cannot be sent to workers ({explain(error)}); "
@@ -284,8 +293,8 @@ def _pickled(batch: Batch) -> bytes:
         ) from error
 
 
-def _send(executor: Executor, batch: Batch) -> Future[BatchResult]:
-    return executor.submit(run_pickled_batch, software_version(), _pickled(batch))
+def _send(executor: Executor, work: Work) -> Future[Any]:
+    return executor.submit(run_pickled, software_version(), _pickled(work))
 
 
 @contextlib.contextmanager

@@ -14,8 +14,36 @@ from tutee.simulation.job import NUMERICS_VERSION
 from tutee.study.definition import ONLY_ARM, Condition, Extent, Study, define
 from tutee.study.plan import Plan, model_names, model_values
 
-FORMAT = 1
+FORMAT = 2
 """Of the results folder. Goes up when an earlier tutee could no longer read it."""
+
+_OWN_TASK = {"network.initial_weight": 2.0, "culture.rate": 0.25}
+_DEFAULTS_OF_FORMAT_1: dict[str, dict[str, Any]] = {
+    "parity": {
+        "network.initial_weight": 20.0,
+        "network.weight_bound": 60.0,
+        "evolution.tournament": 5,
+        "evolution.mutation_unit": "node",
+        "culture.match": "order",
+        "culture.error": "squared",
+        "culture.rate": 1.0,
+    },
+    "tic-tac-toe": {"network.initial_weight": 2.0, "evolution.tournament": 5, "culture.rate": 0.03},
+    "connect-four": {
+        "network.initial_weight": 0.125,
+        "culture.error": "squared",
+        "culture.rate": 0.001,
+    },
+    "table": {
+        "network.initial_weight": 0.5,
+        "culture.cycles": 1,
+        "culture.rate": 0.1,
+        "learning.rate": 0.1,
+    },
+    "gymnasium": _OWN_TASK | {"population.size": 50, "culture.cycles": 1},
+    "python": _OWN_TASK,
+}
+"""Later formats record the defaults of the kinds of task that they use."""
 
 _CONDITIONS_COMPARED = 5
 _LETTERS_SHOWN = 100
@@ -46,9 +74,12 @@ def _version(package: str) -> str | None:
 
 
 def stored_study(record: Mapping[str, Any]) -> Study:
-    """The study in a folder's record, without its attachments."""
+    """The study in a folder's record, without its attachments, under the defaults of its time."""
+    table, defaults = record["study"], record.get("defaults", _DEFAULTS_OF_FORMAT_1)
+    if record["format"] == 1:  # saved agents then gave their genomes alone
+        table = table | {"population.restore": "genomes"}
     try:
-        return define(record["name"], record["study"])
+        return define(record["name"], table, defaults=defaults)
     except InputError as error:
         raise InputError(f"the study stored by tutee {record['tutee']}: {error}") from None
 

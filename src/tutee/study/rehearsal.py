@@ -4,6 +4,7 @@ The trial refuses what only a task or a file can show to be wrong. It also compi
 once, in this process, so that workers find them in the cache.
 """
 
+import functools
 import json
 import logging
 from collections.abc import Container, Iterable, Mapping
@@ -19,6 +20,7 @@ from tutee.study.definition import Condition, Study
 from tutee.study.ledger import Ledger
 from tutee.study.packing import unpack
 from tutee.study.plan import Plan, run_key
+from tutee.study.pools import Pool
 from tutee.study.work import explain
 
 logger = logging.getLogger(__name__)
@@ -53,10 +55,11 @@ def rehearse(study: Study) -> list[str]:
     return descriptions
 
 
-def replay_stored(plan: Plan, ledger: Ledger) -> str | None:
+def replay_stored(plan: Plan, ledger: Ledger, pool: Pool) -> str | None:
     """Replays a stored run of each kind of condition that has the user's own data or code.
 
-    Returns how the first that gives other numbers differs, or None.
+    Returns how the first that gives other numbers differs, or None. The replay is made where the
+    runs will be, since a worker imports modules afresh and this process may hold older ones.
     """
     from tutee.simulation.replay import replay
 
@@ -79,7 +82,8 @@ def replay_stored(plan: Plan, ledger: Ledger) -> str | None:
         except KeyError:
             state = None
         try:
-            difference = replay(jobs[key], rows, state, REPLAY_SECONDS / len(cases))
+            seconds = REPLAY_SECONDS / len(cases)
+            difference = pool.call(functools.partial(replay, jobs[key], rows, state, seconds))
         except ValueError as error:
             difference = explain(error)
         if difference:

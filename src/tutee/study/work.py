@@ -2,13 +2,16 @@
 
 import pickle
 import time
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from tutee.errors import InputError
 from tutee.simulation.job import NUMERICS_VERSION, Job
 from tutee.study.ledger import ENCODING, LAST_CHAMPION, Piece
 from tutee.study.packing import pack, unpack
+
+Work: TypeAlias = Callable[[], Any]
 
 BATCH_SECONDS = 0.2
 """Small runs travel in batches of about this much work."""
@@ -89,10 +92,10 @@ def check_version(expected: str) -> None:
         raise InputError(f"a worker has {found}, and this is {expected}; install the same on both")
 
 
-def run_pickled_batch(expected: str, pickled: bytes) -> BatchResult:
-    """`run_batch`, in another process. The batch is only unpickled by the version that made it."""
+def run_pickled(expected: str, pickled: bytes) -> Any:
+    """Make a pickled call in another process. Only the version that pickled it unpickles it."""
     check_version(expected)
-    return run_batch(pickle.loads(pickled))
+    return pickle.loads(pickled)()
 
 
 _VERSION = version("tutee")
