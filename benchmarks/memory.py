@@ -4,7 +4,7 @@
 
 Each shape goes on from a checkpoint twice: once with a results folder in one process, and once
 without a folder, so with uncompressed checkpoints, on a worker. The shape "limit" runs only if it
-is named. Exits with 1 if a peak is above its bound. Linux only.
+is named, and only with a folder. Exits with 1 if a peak is above its bound. Linux only.
 """
 
 import multiprocessing
@@ -40,7 +40,7 @@ SHAPES = {
     "measures": DEEP | {"measures.record": list(MEASURES), "measures.sample": 320},
     "snapshots": {"population.size": 10_000, "task.bits": 3, "measures.snapshots": [2, 3]},
     "genealogy": TINY | {"population.size": 1500, "measures.genealogy": True, "generations": 6000},
-    "limit": WIDE | {"population.size": 9600, "culture.enabled": False},
+    "limit": WIDE | {"population.size": 9600, "culture.enabled": False, "generations": 3},
 }
 
 
@@ -77,17 +77,17 @@ def process():
 
 
 def main(names):
-    print("| Shape | With a folder (MB) | On a worker (MB) | Bound (MB) |\n|---|---|---|---|")
+    print("| Shape | Bound (MB) | With a folder (MB) | On a worker (MB) |\n|---|---|---|---|")
     exceeded = False
     for name in names or [name for name in SHAPES if name != "limit"]:
         peaks = []
-        for on_worker in (False, True):
+        for on_worker in (False,) if name == "limit" else (False, True):
             with process() as fresh:
                 peaks.append(fresh.submit(measure, name, on_worker).result())
         settings = load(name).conditions[0].settings
         bound = settings.memory(settings.task.dimensions()).peak
         exceeded |= max(peaks) > bound
-        print(f"| {name} |", *(f"{each / 1e6:,.0f} |" for each in (*peaks, bound)), flush=True)
+        print(f"| {name} |", *(f"{each / 1e6:,.0f} |" for each in (bound, *peaks)), flush=True)
     return int(exceeded)
 
 

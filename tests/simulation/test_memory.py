@@ -9,6 +9,7 @@ import pytest
 import tutee
 from tutee.errors import InputError
 from tutee.simulation.memory import PROCESS_BYTES
+from tutee.simulation.resolution import resolve
 from tutee.study.estimate import estimate
 from tutee.study.work import Batch, PieceRequest, run_batch, run_pickled_batch, software_version
 from tutee.tasks.settings import Dimensions
@@ -78,6 +79,13 @@ def test_a_tiny_population_takes_the_room_of_a_whole_cohort():
     settings.check_size(Dimensions(3, 1, 10**6))
     with pytest.raises(InputError, match="GB of memory"):
         settings.check_size(Dimensions(3, 1, 10**7))
+
+
+def test_reading_a_table_counts():
+    """A run of 64 agents on 120,000 rows of 40 inputs was measured at 790 MB."""
+    table = {"task.kind": "table", "task.path": "a.csv", "task.target": "y"}
+    settings = resolve(table | {"population.size": 64, "culture.enabled": False})
+    assert settings.memory(Dimensions(40, 1, 96_000)).peak > 790e6
 
 
 def test_a_dry_run_gives_the_bound_of_its_largest_run():

@@ -19,12 +19,14 @@ MAX_RUN_BYTES = 24 * 10**9
 PROCESS_BYTES = 450 * 10**6
 """Python, the libraries, compiled kernels and a game opponent's tables."""
 
+_TABLE_BYTES = 700 * 10**6
+"""For reading a table of the largest size allowed."""
 _COHORT = 64
 _GENE_BYTES = 7
 _WEIGHT_BYTES = 4 + 8 / _COHORT
 _CHECKPOINT_COPIES = 8.5
 """Of the checkpoint that a run goes on from and the one that it makes, raw, packed and sent."""
-_RECORD_COPIES = 5
+_RECORD_COPIES = 6
 MAX_SAVED_BYTES = 32_000_000
 """A worker hands in its records once they hold this much of saved agents."""
 # A worker hands in its records every five seconds, or 2,000 generations. These bound what it can
@@ -60,14 +62,15 @@ def memory_of(settings: "Settings", task: Dimensions) -> Memory:
     learners = settings.culture.enabled * (1 + (settings.culture.peers > 0))
     learners += settings.learning.cycles > 0
     # Two generations exist at once, each at birth and after learning, beside the checkpoint.
-    populations = 3 * state + 2 * genomes + (2 + 2 * bool(learners) + (learners > 1)) * networks
+    populations = 3.5 * state + 2 * genomes + (2 + 2 * bool(learners) + (learners > 1)) * networks
     generation = populations + max(
         genomes * settings.evolution.lamarckian + founding * settings.evolution.immigrants,
         _activity(settings, task, networks / _padded(agents), genes),
     )
     records = _records(settings, genes, networks / _padded(agents))
     peak = max(founding, generation, _CHECKPOINT_COPIES * state) + _RECORD_COPIES * records
-    data = 32 * task.stimuli * (task.inputs + task.outputs)
+    data = 64 * task.stimuli * (task.inputs + task.outputs)  # held-out rows included
+    data += _TABLE_BYTES * (settings.task.kind == "table")
     return Memory(round(PROCESS_BYTES + data + peak), round(state + records))
 
 
