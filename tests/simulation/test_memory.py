@@ -11,7 +11,7 @@ from tutee.errors import InputError
 from tutee.simulation.memory import PROCESS_BYTES
 from tutee.simulation.resolution import resolve
 from tutee.study.estimate import estimate
-from tutee.study.work import Batch, PieceRequest, run_batch, run_pickled_batch, software_version
+from tutee.study.work import Batch, PieceRequest, run_batch
 from tutee.tasks.settings import Dimensions
 
 WIDE = {"task.bits": 2, "network.hidden": [60], "population.size": 512, "culture.cycles": 1}
@@ -46,7 +46,7 @@ def test_the_bound_holds_and_is_not_far_off(shape):
     tracemalloc.start()
     try:
         parcel = pickle.dumps(Batch([PieceRequest(job, 2, state)], 4, to_disk=True))
-        (piece,) = run_pickled_batch(software_version(), parcel).outcomes
+        (piece,) = run_batch(pickle.loads(parcel)).outcomes
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
