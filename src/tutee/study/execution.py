@@ -63,5 +63,8 @@ def _execute_in(
 
     result, parquet = outcome(study, plan.models, ledger, folder.record()), io.BytesIO()
     result.table("generations").rechunk().write_parquet(parquet)
-    folder.write_generations(parquet.getvalue())
+    try:
+        folder.write_generations(parquet.getvalue())
+    except PermissionError as error:  # on Windows, while another program has the old table open
+        logger.warning("%s; close it, and run the study again to renew it", error)
     return result
