@@ -11,7 +11,7 @@ import resource
 import time
 
 import tutee
-from tutee.model.founders import genome_length
+from tutee.model.genome import genome_length
 from tutee.simulation.generation import Simulation
 
 BASE = {"replicates": 5, "evolution.mutation_unit": "gene"}

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import tutee
 from tutee.simulation.settings import MEASURES
-from tutee.study import work
+from tutee.study.execution import work
 
 WIDE = {"task.bits": 2, "network.hidden": [250], "population.size": 400, "culture.cycles": 1}
 DEEP = WIDE | {"network.hidden": [60] * 4, "network.skip_links": True, "population.size": 320}

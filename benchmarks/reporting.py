@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import tutee
-import tutee.analysis.report  # so that its import is not counted
+import tutee.analysis.report.page  # so that its import is not counted
 
 TINY = {
     "task.bits": 3,

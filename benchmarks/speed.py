@@ -55,10 +55,10 @@ def against(command, settings, figure="cpu_s_per_run"):
 
 
 def opponent():
-    from tutee.tasks.games.connect_four import ConnectFour
+    from tutee.tasks.games.connect_four import ConnectFourSettings
     from tutee.tasks.games.minimax import new_opponent, search_for
 
-    theirs, rules, positions = baseline("connect_four_openspiel.py"), ConnectFour.rules, []
+    theirs, rules, positions = baseline("connect_four_openspiel.py"), ConnectFourSettings.rules, []
     for moves in theirs["positions"]:
         own = other = 0
         for move in moves:

@@ -11,14 +11,14 @@ from pathlib import Path
 import polars as pl
 
 import tutee
-from tutee.analysis.recovery import window_means
+from tutee.analysis.statistics.run_measures import window_means
 from tutee.api.reproduction import carry_out, conclude, studies_for
 from tutee.replication.claims import BEFORE
 from tutee.replication.presets import PRESETS
 from tutee.replication.readings import prefix
-from tutee.replication.robustness import PRESETS_ROW
+from tutee.replication.report import PRESETS_ROW
 from tutee.replication.verdicts import Evidence, judge
-from tutee.simulation.resolution import dotted
+from tutee.simulation.dotted_keys import dotted
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"

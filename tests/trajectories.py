@@ -9,8 +9,7 @@ import json
 
 from plain.runs import digest, run
 
-from tutee.simulation.job import NUMERICS_VERSION
-from tutee.simulation.settings import MEASURES
+from tutee.simulation.settings import MEASURES, NUMERICS_VERSION
 
 RUNS = {
     "evolution": {"task.bits": 5, "population.size": 100, "culture.enabled": False},

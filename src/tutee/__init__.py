@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tutee.analysis.agents import SavedAgent, SavedAgents, load_agents
     from tutee.analysis.results import Results
-    from tutee.api.checking import check_task
     from tutee.api.loading import load
-    from tutee.api.opening import open
-    from tutee.api.running import run
+    from tutee.api.running import check_task, open, run
     from tutee.api.stepping import Run
     from tutee.errors import InputError
-    from tutee.study.definition import Study
+    from tutee.study.spec.definition import Study
 
 __all__ = [
     "InputError",
@@ -35,11 +33,11 @@ _HOMES = {
     "Run": "tutee.api.stepping",
     "SavedAgent": "tutee.analysis.agents",
     "SavedAgents": "tutee.analysis.agents",
-    "Study": "tutee.study.definition",
-    "check_task": "tutee.api.checking",
+    "Study": "tutee.study.spec.definition",
+    "check_task": "tutee.api.running",
     "load": "tutee.api.loading",
     "load_agents": "tutee.analysis.agents",
-    "open": "tutee.api.opening",
+    "open": "tutee.api.running",
     "run": "tutee.api.running",
 }
 

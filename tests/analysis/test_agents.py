@@ -12,8 +12,8 @@ from polars.testing import assert_frame_equal
 from studying import assert_same, run
 
 import tutee
-from tutee.simulation import scoring
-from tutee.study import work
+from tutee.simulation.saved import predictions as scoring
+from tutee.study.execution import work
 
 RELEASED = Path(__file__).with_name("released-0.1.0")
 """Written by tutee 0.1.0; never make it again. snapshots.json is its export of snapshots/."""

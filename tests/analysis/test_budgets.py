@@ -6,8 +6,8 @@ import pytest
 
 from tutee.analysis.results import Results
 from tutee.errors import InputError
-from tutee.study.definition import define
-from tutee.study.outcome import Outcome
+from tutee.study.spec.definition import define
+from tutee.study.storage.outcome import Outcome
 
 GENERATIONS, REPLICATES = 200, 8
 MEASURES = ["final_fitness", "fitness_mean", "mean_best", "links", "evaluations"]

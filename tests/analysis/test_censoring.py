@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from matplotlib.collections import PathCollection
 
-from tutee.analysis import exhibits
+from tutee.analysis.report import page as exhibits
 
 
 def with_fates(altered, results, never):

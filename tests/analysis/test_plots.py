@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 from scipy import stats
 
-from tutee.analysis.drawings import MOST_LINKS, genome_figure, network_figure
+from tutee.analysis.plots.drawings import MOST_LINKS, genome_figure, network_figure
 from tutee.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")

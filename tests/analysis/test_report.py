@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import polars as pl
 import pytest
 
-from tutee.analysis.report import Chapter, Panel, write_report
+from tutee.analysis.report.page import Chapter, Panel, write_report
 from tutee.analysis.results import Results
 
 pytestmark = pytest.mark.filterwarnings("error")

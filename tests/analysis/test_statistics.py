@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from tutee.analysis.statistics import LEVEL, compare, holm, paired, pairs_of
+from tutee.analysis.statistics.paired import LEVEL, compare, holm, paired, pairs_of
 from tutee.simulation.advance import advance
-from tutee.study.definition import define
+from tutee.study.spec.definition import define
 
 TWO_ARMS = define("two", {"arms": {"a": {"culture.enabled": False}, "b": {}}})
 

@@ -10,8 +10,7 @@ import pytest
 
 from tutee.compiled.jit import MAX_SCRATCH_BYTES, kernel, scratch
 from tutee.model.activation import respond, shared
-from tutee.model.founders import founders
-from tutee.model.genome import Anatomy
+from tutee.model.genome import Anatomy, founders
 from tutee.model.network import decode
 from tutee.model.settings import MAX_HIDDEN, MAX_INPUTS, MAX_OUTPUTS, NetworkSettings
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import tutee
-from tutee.lab.bench import LATEST, WINNER, Bench, Pick, Pupil
-from tutee.lab.charts import chart
 from tutee.lab.driver import Driver
-from tutee.lab.limits import MOST
+from tutee.lab.figures import chart
+from tutee.lab.form import MOST
+from tutee.lab.runs import LATEST, WINNER, Bench, Pick, Pupil
 
 SMALL = {"replicates": 1, "generations": 12, "population.size": 8, "environment.at": [4]}
 

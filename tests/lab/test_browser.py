@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import tutee
-from tutee.lab.bench import View
-from tutee.lab.charts import chart
 from tutee.lab.driver import Driver
+from tutee.lab.figures import chart
+from tutee.lab.runs import View
 
 PATIENCE = 180
 """Seconds. A busy machine may have kernels to compile."""

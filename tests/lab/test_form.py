@@ -6,7 +6,7 @@ import tutee
 from tutee.declaration import CODE, FILE
 from tutee.lab.form import fields, read
 from tutee.replication.presets import PRESETS
-from tutee.simulation.resolution import declared
+from tutee.simulation.dotted_keys import declared
 
 
 @pytest.mark.parametrize("preset", PRESETS)

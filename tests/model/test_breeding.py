@@ -14,15 +14,22 @@ from plain.samples import (
 )
 
 from tutee.model.activation import shared
-from tutee.model.crossover import Crossing, cross
-from tutee.model.culture import practise
-from tutee.model.founders import founders
-from tutee.model.genome import END, END_OFF, LINK, START, START_OFF, Anatomy, blank_genomes, select
-from tutee.model.mutation import with_learning
+from tutee.model.breeding import Crossing, cross, reproduce, with_learning
+from tutee.model.genome import (
+    END,
+    END_OFF,
+    LINK,
+    START,
+    START_OFF,
+    Anatomy,
+    blank_genomes,
+    founders,
+    select,
+)
 from tutee.model.network import decode
-from tutee.model.reproduction import reproduce
 from tutee.model.selection import SCHEMES
 from tutee.model.settings import EvolutionSettings, LearningSettings, NetworkSettings
+from tutee.model.teaching import practise
 
 KEY = 50_000
 ANATOMY = Anatomy(3, 6, 2)

@@ -6,11 +6,19 @@ from plain.network import activate, net_input, output_labels, verbal
 from plain.samples import irregular, pack, populations, unpack, unpack_networks
 
 from tutee.model.activation import Stimuli, respond, shared
-from tutee.model.founders import founders, genome_length
-from tutee.model.genome import END, END_OFF, LINK, START, START_OFF, Anatomy, check_genomes
-from tutee.model.network import decode, pick, verbal_nodes
+from tutee.model.genome import (
+    END,
+    END_OFF,
+    LINK,
+    START,
+    START_OFF,
+    Anatomy,
+    check_genomes,
+    founders,
+    genome_length,
+)
+from tutee.model.network import decode, dormant_genes, pick, structure, verbal_nodes
 from tutee.model.settings import NetworkSettings
-from tutee.model.structure import dormant_genes, structure
 
 
 def test_a_genome_read_by_hand():

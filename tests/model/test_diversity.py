@@ -7,11 +7,14 @@ from plain import diversity as plain
 from plain.genome import Gene, rotated
 from plain.samples import irregular, pack, populations, unpack
 
-from tutee.model.founders import founders
-from tutee.model.genome import END, LINK, START, Anatomy
-from tutee.model.genotypic import genotypic_diversity, portions_of
-from tutee.model.mutation import Mutating, mutate
-from tutee.model.phenotypic import lexicon_agreement, phenotypic_diversity
+from tutee.model.breeding import Mutating, mutate
+from tutee.model.diversity import (
+    genotypic_diversity,
+    lexicon_agreement,
+    phenotypic_diversity,
+    portions_of,
+)
+from tutee.model.genome import END, LINK, START, Anatomy, founders
 from tutee.model.settings import NetworkSettings
 
 

@@ -5,11 +5,11 @@ from plain.genome import THRESHOLD, Gene
 from plain.samples import assert_alike, assert_rate, irregular, pack, populations, unpack_networks
 
 from tutee.model.activation import Stimuli, shared
-from tutee.model.culture import CHOICES, deal, families, practise, teach
 from tutee.model.genome import LINK, START, Anatomy
 from tutee.model.learning import NOBODY
 from tutee.model.network import decode
 from tutee.model.settings import CultureSettings, LearningSettings
+from tutee.model.teaching import CHOICES, deal, families, practise, teach
 
 KEY = 12345
 errors = pytest.mark.parametrize("error", ["cross-entropy", "squared"])

@@ -6,10 +6,10 @@ import io
 import numpy as np
 
 from tutee.simulation.advance import advance
-from tutee.simulation.agent_files import write_agents
+from tutee.simulation.dotted_keys import flatten, resolve
 from tutee.simulation.generation import Simulation
-from tutee.simulation.job import Job
-from tutee.simulation.resolution import flatten, resolve
+from tutee.simulation.saved.files import write_agents
+from tutee.simulation.settings import Job
 
 COMMON = flatten(
     {

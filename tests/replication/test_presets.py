@@ -4,7 +4,7 @@ import pytest
 
 import tutee
 from tutee.replication.presets import PRESETS
-from tutee.simulation.resolution import dotted
+from tutee.simulation.dotted_keys import dotted
 
 
 @pytest.mark.parametrize("name", PRESETS)

@@ -7,7 +7,7 @@ import pytest
 import tutee
 from tutee.replication.presets import PRESETS
 from tutee.replication.readings import READINGS, changes_of, readings_study
-from tutee.simulation.resolution import dotted
+from tutee.simulation.dotted_keys import dotted
 
 SMALL = "--set", "replicates=3", "--set", "population.size=6", "--workers", "1"
 

@@ -9,7 +9,7 @@ from tutee.analysis.results import Results
 from tutee.replication.claims import CLAIMS
 from tutee.replication.presets import PRESETS
 from tutee.replication.verdicts import Evidence, judge
-from tutee.study.outcome import Outcome
+from tutee.study.storage.outcome import Outcome
 
 GENERATIONS = np.arange(400)
 COLUMNS = "fitness_mean", "innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"

@@ -4,7 +4,7 @@ import pytest
 from plain.runs import KINDS, digest, digests, exported, job, run, spelt_out
 
 from tutee.errors import InputError
-from tutee.simulation.resolution import declared, identity
+from tutee.simulation.dotted_keys import declared, identity
 from tutee.tasks.catalogue import TASKS
 
 OTHER_VALUE = {

@@ -12,7 +12,7 @@ from tutee.errors import InputError
 from tutee.model.activation import respond, shared
 from tutee.model.learning import NOBODY
 from tutee.model.network import verbal_nodes
-from tutee.simulation.saved import from_columns
+from tutee.simulation.saved.arrays import from_columns
 
 CLONING = {"evolution.crossover": 0, "evolution.mutation": 0, "evolution.marker_mutation": 0}
 PATTERNS = np.arange(8)[:, None] >> np.arange(3)[::-1] & 1

@@ -8,10 +8,10 @@ import pytest
 
 import tutee
 from tutee.errors import InputError
+from tutee.simulation.dotted_keys import resolve
 from tutee.simulation.memory import PROCESS_BYTES
-from tutee.simulation.resolution import resolve
-from tutee.study.estimate import estimate
-from tutee.study.work import Batch, PieceRequest, run_batch
+from tutee.study.execution.execute import estimate
+from tutee.study.execution.work import Batch, PieceRequest, run_batch
 from tutee.tasks.settings import Dimensions
 
 WIDE = {"task.bits": 2, "network.hidden": [60], "population.size": 512, "culture.cycles": 1}

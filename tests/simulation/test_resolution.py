@@ -6,7 +6,7 @@ import pytest
 from plain.runs import KINDS, spelt_out
 
 from tutee.errors import InputError
-from tutee.simulation.resolution import declared, dotted, flatten, identity, references, resolve
+from tutee.simulation.dotted_keys import declared, dotted, flatten, identity, references, resolve
 from tutee.tasks.catalogue import TASKS
 
 FIELDS = declared(TASKS["parity"]) | declared(TASKS["connect-four"])
@@ -151,8 +151,8 @@ def test_files_and_code_are_found_wherever_they_are_named():
 
 def test_settings_are_checked_without_numba():
     script = (
-        "import sys, tutee.simulation.job\n"
-        "from tutee.simulation.resolution import identity, resolve\n"
+        "import sys, tutee.simulation.settings\n"
+        "from tutee.simulation.dotted_keys import identity, resolve\n"
         f"for kind in {list(KINDS)}: identity(resolve({{'task.kind': kind}}))\n"
         "print(*{'numba', 'scipy', 'matplotlib'} & sys.modules.keys())"
     )

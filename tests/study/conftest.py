@@ -1,6 +1,6 @@
 import pytest
 
-from tutee.study import work
+from tutee.study.execution import work
 
 
 @pytest.fixture

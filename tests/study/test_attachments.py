@@ -8,7 +8,7 @@ import pytest
 from studying import TINY, assert_same, contents, run, tiny
 
 import tutee
-from tutee.study import rehearsal
+from tutee.study.execution import trial as rehearsal
 
 RULE = "def last(fitness, count, rng):\n    return list(range(len(fitness)))[-count:]\n"
 STUDY = """
@@ -61,7 +61,7 @@ def test_loading_and_opening_run_no_code(path, tmp_path):
     assert not trace.exists()
     run(study, tmp_path / "out")
     trace.unlink()
-    tutee.tasks.attachments.load_file.cache_clear()
+    tutee.tasks.user_code.load_file.cache_clear()
     assert tutee.open(tmp_path / "out").generations.height == 4
     assert not trace.exists()
 

@@ -3,7 +3,7 @@ import pytest
 
 import tutee
 from tutee.errors import InputError
-from tutee.study.definition import define
+from tutee.study.spec.definition import define
 
 SMALL = {"replicates": 1, "generations": 3, "task.bits": 2, "population.size": 4}
 UNTAUGHT = {"culture.enabled": False}

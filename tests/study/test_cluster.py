@@ -11,7 +11,7 @@ from studying import assert_same, command, run, tiny, wait_until
 import tutee
 from tutee.api.running import runner
 from tutee.errors import WorkersError
-from tutee.study import pools
+from tutee.study.execution import pools
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -19,8 +19,8 @@ dask = pytest.importorskip("dask")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 IN_PROCESS = {"processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 WITHOUT_TUTEE = "import sys; sys.modules['tutee'] = None"
-OTHER_VERSION = "import tutee.study.work as work; work._VERSION = '0.0.1'"
-STUCK = "import time, tutee.study.work as work; work._piece = lambda *_: time.sleep(600)"
+OTHER_VERSION = "import tutee.study.execution.work as work; work._VERSION = '0.0.1'"
+STUCK = "import time, tutee.study.execution.work as work; work._piece = lambda *_: time.sleep(600)"
 RULE = """
 import os, signal
 def first(fitness, count, rng):

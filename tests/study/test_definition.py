@@ -7,7 +7,7 @@ import pytest
 from studying import tiny
 
 import tutee
-from tutee.study.plan import Plan
+from tutee.study.storage.plan import Plan
 
 TEXT = 'replicates = 3\n[culture]\ncycles = 7\n[arms."größer"]\npopulation.size = 12\n'
 

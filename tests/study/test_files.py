@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import tutee
-from tutee.study import files
+from tutee.study.storage import files
 
 
 @pytest.fixture

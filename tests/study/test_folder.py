@@ -12,12 +12,13 @@ from polars.testing import assert_frame_equal
 from studying import assert_same, contents, run, tiny
 
 import tutee
-from tutee.study import provenance, work
-from tutee.study.estimate import estimate
-from tutee.study.folder import Folder
-from tutee.study.plan import Plan
+from tutee.study.execution import work
+from tutee.study.execution.execute import estimate
+from tutee.study.storage import plan as provenance
+from tutee.study.storage.folder import Folder
+from tutee.study.storage.plan import Plan
 from tutee.tasks.catalogue import TASKS
-from tutee.tasks.parity import Parity
+from tutee.tasks.settings import ParitySettings
 
 STORED = Path(__file__).parent / "format-1"
 SWEPT = {"sweep": {"culture.cycles": [1, 2]}}
@@ -181,7 +182,7 @@ def test_a_study_is_finished_exactly_whichever_write_finds_the_disk_full(tmp_pat
 
 def test_a_folder_opens_while_it_is_written_and_replicate_0_comes_first(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "PIECE_GENERATIONS", 5)
-    monkeypatch.setattr("tutee.study.coordinator.BATCH_SECONDS", 1e-9)
+    monkeypatch.setattr("tutee.study.execution.coordinator.BATCH_SECONDS", 1e-9)
     seen = []
 
     def look(_progress):
@@ -242,7 +243,7 @@ def test_a_folder_from_the_first_release_resumes_and_extends(tmp_path, made, mor
 
 
 def test_a_new_setting_at_its_default_renames_no_run(monkeypatch):
-    class Newer(Parity):
+    class Newer(ParitySettings):
         gadget: int = 0
 
     before = Plan.of(tiny()).models
@@ -254,5 +255,5 @@ def test_a_new_setting_at_its_default_renames_no_run(monkeypatch):
 def test_a_stored_study_keeps_the_task_defaults_of_its_time(tmp_path, monkeypatch):
     kinds = {"sweep.task.kind": ["parity", "tic-tac-toe"], "replicates": 1, "generations": 1}
     before = run(tutee.load(kinds), tmp_path).study.conditions
-    monkeypatch.setattr(Parity, "defaults", {"culture.rate": 9.0, "evolution.elites": 1})
+    monkeypatch.setattr(ParitySettings, "defaults", {"culture.rate": 9.0, "evolution.elites": 1})
     assert tutee.open(tmp_path).study.conditions == before

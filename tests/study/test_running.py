@@ -13,7 +13,7 @@ from studying import TINY, assert_same, run, tiny
 import tutee
 from tutee.errors import WorkersError
 from tutee.simulation.advance import advance
-from tutee.study import coordinator, pools, work
+from tutee.study.execution import coordinator, pools, work
 
 RECORDED = {"measures.genealogy": True, "measures.snapshots": [1, 6]}
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import tutee
-from tutee.model.founders import founders
+from tutee.model.genome import founders
 from tutee.model.network import decode
 from tutee.simulation.advance import advance
 from tutee.simulation.generation import Simulation

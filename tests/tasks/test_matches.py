@@ -8,7 +8,7 @@ from plain.samples import irregular, pack, unpack_networks
 
 from tutee.model.genome import Anatomy
 from tutee.model.network import decode, pick
-from tutee.tasks.catalogue import TASKS
+from tutee.tasks.catalogue import TASKS, build_task
 from tutee.tasks.protocol import World
 
 KEY = 99
@@ -21,7 +21,7 @@ def game_of(kind, reversed_=(), **changes):
     given = {"openings": 0, "reversal": "inverted", "ties": "fixed"}
     given |= {"depth": DEPTHS[kind], "lesson": "weighed"} if kind == "connect-four" else {}
     settings = TASKS[kind](**given | changes)
-    task = settings.build({}, KEY)
+    task = build_task(settings, {}, KEY)
     return task, World(np.isin(range(task.cases), reversed_), settings)
 
 

@@ -7,15 +7,16 @@ from plain.samples import irregular, pack, populations, unpack_networks
 
 from tutee.model.genome import Anatomy
 from tutee.model.network import decode
-from tutee.tasks.parity import Parity
+from tutee.tasks.catalogue import build_task
 from tutee.tasks.patterns import Patterns
 from tutee.tasks.protocol import World
+from tutee.tasks.settings import ParitySettings
 
 
 @pytest.mark.parametrize("bits", [1, 3, 5])
 def test_odd_patterns_are_one_until_they_are_reversed(bits):
-    settings = Parity(bits=bits)
-    task, patterns = settings.build({}, 0), list(itertools.product((0, 1), repeat=bits))
+    settings = ParitySettings(bits=bits)
+    task, patterns = build_task(settings, {}, 0), list(itertools.product((0, 1), repeat=bits))
     assert task.dimensions == settings.dimensions()
     for reversed_ in (np.zeros(2**bits, bool), np.arange(2**bits) % 3 == 0):
         stimuli, answers = task.examples(World(reversed_, settings))
@@ -27,7 +28,7 @@ def test_odd_patterns_are_one_until_they_are_reversed(bits):
 def test_fitness_is_one_less_the_mean_squared_error(agents, anatomy):
     rng = np.random.default_rng(0)
     patterns, answers = rng.random((5, anatomy.inputs)), rng.random((5, anatomy.outputs))
-    world = World(np.arange(5) < 2, Parity())
+    world = World(np.arange(5) < 2, ParitySettings())
     networks = decode(pack(irregular(agents, anatomy), anatomy))
     given = [[outputs(n, row, anatomy) for row in patterns] for n in unpack_networks(networks)]
     errors = given - np.concatenate([1 - answers[:2], answers[2:]])
@@ -37,7 +38,7 @@ def test_fitness_is_one_less_the_mean_squared_error(agents, anatomy):
 
 @pytest.mark.parametrize("reversed_", [False, True])
 def test_a_network_that_always_answers_a_half_scores_the_chance_level(reversed_):
-    settings, anatomy = Parity(bits=3), Anatomy(3, 4, 1)
-    task, world = settings.build({}, 0), World(np.full(8, reversed_), settings)
+    settings, anatomy = ParitySettings(bits=3), Anatomy(3, 4, 1)
+    task, world = build_task(settings, {}, 0), World(np.full(8, reversed_), settings)
     without_blocks = decode(pack([irregular(10, anatomy)[9]], anatomy))
     assert task.assess(without_blocks, world, 0).fitness.tolist() == [task.chance(world)] == [0.75]

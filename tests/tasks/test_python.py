@@ -9,7 +9,7 @@ from tasks.own_samples import Majority, Parity3, Walk, rows_of, stage
 
 import tutee
 from tutee.errors import InputError
-from tutee.tasks.parity import Parity
+from tutee.tasks.settings import ParitySettings
 
 
 def own(code, **more):
@@ -22,7 +22,7 @@ def variant(base=Majority, **members):
 
 def test_examples_alone_give_the_built_in_task():
     common = {
-        **Parity.defaults,
+        **ParitySettings.defaults,
         "environment": {"at": [2], "share": 0.5},
         "learning.cycles": 2,
         "network.initial_weight": 3.0,

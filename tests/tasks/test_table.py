@@ -6,16 +6,16 @@ from tasks.own_samples import flowers, rows_of, stage
 
 from tutee.errors import InputError
 from tutee.model.activation import respond, shared
+from tutee.tasks.settings import TableSettings
 from tutee.tasks.table import formats
 from tutee.tasks.table.columns import read_data
-from tutee.tasks.table.settings import Table
 
 CLEAN = "mass,soil,kind\n1.5,clay,a\n-2,sand,b\n1250.25,clay,a\n"
 
 
 def read(text, **keys):
     content = text if isinstance(text, bytes) else text.encode()
-    return read_data(content, Table(**{"path": "t.csv", "target": "kind", **keys}))
+    return read_data(content, TableSettings(**{"path": "t.csv", "target": "kind", **keys}))
 
 
 def held_rows(study, replicate=0):

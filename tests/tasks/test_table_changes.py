@@ -9,8 +9,8 @@ from tasks.own_samples import flowers, job_of, stage
 
 import tutee
 from tutee.errors import InputError
+from tutee.simulation.dotted_keys import phase
 from tutee.simulation.generation import Simulation
-from tutee.simulation.resolution import phase
 from tutee.tasks.protocol import World
 
 FRAME = pl.read_csv(flowers(150).encode())

@@ -11,9 +11,9 @@ import pytest
 from tasks.own_samples import flowers
 
 from tutee.errors import InputError
+from tutee.tasks.settings import TableSettings
 from tutee.tasks.table import formats
 from tutee.tasks.table.columns import read_data
-from tutee.tasks.table.settings import Table
 
 TEXT = flowers(30)
 FRAME = pl.read_csv(TEXT.encode())
@@ -23,7 +23,7 @@ HEADERLESS = TEXT.partition("\n")[2]
 
 def read(text, **keys):
     content = text if isinstance(text, bytes) else text.encode()
-    return read_data(content, Table(**{"path": "t.csv", "target": "kind", **keys}))
+    return read_data(content, TableSettings(**{"path": "t.csv", "target": "kind", **keys}))
 
 
 def contents(data):

@@ -9,10 +9,11 @@ import pytest
 from tasks.own_samples import flowers
 
 from tutee.errors import InputError
+from tutee.tasks.catalogue import build_task
 from tutee.tasks.protocol import World
+from tutee.tasks.settings import TableSettings
 from tutee.tasks.table.encoding import predictions_of, stimuli_of
 from tutee.tasks.table.formats import parquet_of
-from tutee.tasks.table.settings import Table
 
 FRAME = pl.read_csv(flowers(100).encode())
 
@@ -21,8 +22,8 @@ class Run:
     """A task on a frame, with its two parts as frames and its encoding as JSON gives it back."""
 
     def __init__(self, frame, key=1, saved=None, save=lambda it: it.write_csv().encode(), **keys):
-        settings = Table(**{"path": "t", "target": "kind", **keys})
-        task = settings.build({"t": save(frame)}, key)
+        settings = TableSettings(**{"path": "t", "target": "kind", **keys})
+        task = build_task(settings, {"t": save(frame)}, key)
         self.task = task if saved is None else task.for_saved(saved)
         self.world = World(np.zeros(self.task.cases, bool), settings)
         self.training, self.held_out = (frame[it.rows] for it in self.task.parts(self.world))

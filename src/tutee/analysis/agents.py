@@ -1,4 +1,7 @@
-"""Saved agents as users call them. Importing this imports Numba."""
+"""Saved agents as users call them. Importing this imports Numba.
+
+Which champion stands for a study, and the saved agents behind rows of a table.
+"""
 
 import copy
 import os
@@ -10,15 +13,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tutee.analysis.selection import describe
 from tutee.errors import InputError
-from tutee.simulation.agent_files import as_dicts, read_agents
-from tutee.simulation.job import Job
-from tutee.simulation.saved import AgentArrays
-from tutee.simulation.scoring import classes_of, predictions, scores_of
-from tutee.simulation.sparring import Position, spar
-from tutee.study.definition import Study
-from tutee.study.reading import make_study
+from tutee.simulation.saved.arrays import AgentArrays
+from tutee.simulation.saved.files import as_dicts, read_agents
+from tutee.simulation.saved.predictions import classes_of, predictions, scores_of
+from tutee.simulation.settings import Job
+from tutee.study.spec.definition import Study
+from tutee.study.spec.loading import make_study
+from tutee.study.storage.outcome import Outcome
+from tutee.study.storage.runs import TableName
 from tutee.tasks.games.rules import GameSettings
+from tutee.tasks.games.task import Position, play_against
 from tutee.tasks.settings import TaskSettings
 
 
@@ -231,7 +237,7 @@ class SavedAgent(SavedAgents):
             raise InputError("a file does not say what its agents play; use Results.champion")
         if not isinstance(self._task, GameSettings):
             raise InputError(f"{self._task.kind} is not a game, so its champions cannot play")
-        return spar(self._task, self._groups[0].networks(), moves)
+        return play_against(self._task, self._groups[0].networks(), moves)
 
 
 def load_agents(path: str | os.PathLike[str]) -> SavedAgents:
@@ -274,3 +280,32 @@ def _job(task: Study | Mapping[str, Any], replicate: int) -> Job:
     if any(other.settings.task != first.settings.task for other in others):
         raise InputError(f"{task.name} has several tasks; give one task's settings as a dict")
     return task.job(first, replicate)
+
+
+def fittest(champions: pl.DataFrame) -> pl.DataFrame:
+    """The row of the fittest among each run's earliest champion in a table of champions."""
+    if champions.is_empty():
+        raise InputError("no run has finished yet; run the study again to finish it")
+    generation = pl.col("generation")
+    earliest = champions.filter(generation == generation.min().over("condition", "replicate"))
+    return earliest.filter(pl.col("fitness") == pl.col("fitness").max()).head(1)
+
+
+def caption(study: Study, champion: pl.DataFrame) -> str:
+    """A sentence that says which champion a row stands for."""
+    row = champion.row(0, named=True)
+    point = describe(study.conditions[row["condition"]].point)
+    run = ", ".join(filter(None, (row["arm"], point, f"replicate {row['replicate']}")))
+    return f"Champion of {run}, generation {row['generation']}; fitness {row['fitness']:.3f}."
+
+
+def arrays_of(outcome: Outcome, table: TableName, rows: pl.DataFrame) -> "Iterator[AgentArrays]":
+    """The saved generations that some rows of the champions or agents table belong to."""
+    runs = rows.group_by("condition", "replicate", maintain_order=True).agg(
+        pl.col("generation").unique()
+    )
+    for condition, replicate, generations in runs.iter_rows():
+        wanted = set(generations)
+        for group in outcome.saved(table, condition, replicate):
+            if group.generation in wanted:
+                yield group

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from tutee.analysis import outcomes
-from tutee.analysis.champions import arrays_of, fittest
-from tutee.analysis.columns import COSTS, require
+from tutee.analysis.agents import arrays_of, fittest
 from tutee.analysis.exports import EXPORTS, NO_POPULATION
-from tutee.analysis.selection import Selection, Window, narrow, window_of
-from tutee.errors import InputError
-from tutee.simulation.resolution import unknown
-from tutee.study.definition import Study
-from tutee.study.outcome import Outcome, TableName
+from tutee.analysis.selection import COSTS, Selection, Window, narrow, require, window_of
+from tutee.analysis.statistics import run_measures as outcomes
+from tutee.errors import InputError, unknown
+from tutee.study.spec.definition import Study
+from tutee.study.storage.outcome import Outcome
+from tutee.study.storage.runs import TableName
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -170,7 +169,7 @@ class Results:
         generation, if an arm never spends it, or if the arms meet a change at different costs.
         With a `margin`, arms that do not differ are tested for equivalence within it.
         """
-        from tutee.analysis.comparison import comparison
+        from tutee.analysis.statistics.comparison import comparison
 
         baseline = next(iter(self.study.arms)) if baseline is None else baseline
         selection = Selection(self.study, arms, where).against(baseline)
@@ -185,13 +184,13 @@ class Results:
         - network, genome or boards, of a champion: also `replicate` and `generation`.
         - sweep: also `outcome`, `generations`, `band`, the swept key `x`, and a `baseline` arm.
         """
-        from tutee.analysis.plots import plot
+        from tutee.analysis.plots.by_name import plot
 
         return plot(self, name, **options)
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html and figures/ into a folder, and give the report's path."""
-        from tutee.analysis.report import Chapter, write_report
+        from tutee.analysis.report.page import Chapter, write_report
 
         return write_report(folder, [Chapter(self, self.study.name)], title=self.study.name)
 

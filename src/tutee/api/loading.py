@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tutee.errors import InputError
+from tutee.errors import InputError, unknown
 from tutee.replication.presets import PRESETS
-from tutee.simulation.resolution import unknown
-from tutee.study.checks import check_runnable
-from tutee.study.definition import Study
-from tutee.study.reading import make_study, read_table
+from tutee.study.spec.definition import Study
+from tutee.study.spec.loading import check_runnable, make_study, read_table
 
 
 def load(

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tutee.api.loading import load
-from tutee.errors import InputError
+from tutee.errors import InputError, unknown
 from tutee.replication.presets import PRESETS
 from tutee.replication.readings import readings_study
-from tutee.simulation.resolution import unknown
-from tutee.study.definition import Study
-from tutee.study.folder import Folder, check_free, studies_in
+from tutee.study.spec.definition import Study
+from tutee.study.storage.folder import Folder, check_free, studies_in
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,7 +53,7 @@ def carry_out(
 ) -> dict[Path, "Results"]:
     """Run the studies in turn, once it is clear that no folder will refuse its study."""
     from tutee.api.running import runner
-    from tutee.study.plan import Plan
+    from tutee.study.storage.plan import Plan
 
     for path, study in studies.items():
         Folder(path).check(Plan.of(study))
@@ -72,12 +71,12 @@ def conclude(folder: Path, at_hand: Mapping[Path, "Results"]) -> "pl.DataFrame":
 
     Results that are not at hand are read from disk.
     """
-    from tutee.api.opening import open
-    from tutee.replication.dossier import shown, write_dossier
+    from tutee.api.running import open
+    from tutee.replication.report import shown, write_reproduction
 
     results = {path: open(path) for path in parts_of(folder) if path not in at_hand} | {**at_hand}
     published, varied = (
         {name: results[home / name] for name in PRESETS if home / name in results}
         for home in (folder, folder / READINGS)
     )
-    return shown(write_dossier(folder, published, varied).claims)
+    return shown(write_reproduction(folder, published, varied).claims)

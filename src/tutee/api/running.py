@@ -1,22 +1,30 @@
-"""`tutee.run`, and the runner behind it, which keeps its workers for several studies in turn."""
+"""`tutee.run`, and the runner behind it, which keeps its workers for several studies in turn.
+
+`tutee.open`. Imports no Numba.
+
+`tutee.check_task`.
+"""
 
 import contextlib
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from tutee.analysis.results import Results
 from tutee.api.display import displayed
+from tutee.api.loading import load
 from tutee.errors import InputError
-from tutee.study.coordinator import Watcher
-from tutee.study.definition import Study
-from tutee.study.execution import execute
-from tutee.study.folder import Folder
-from tutee.study.pools import Pool, open_pool
+from tutee.simulation.checks import problems
+from tutee.study.execution.coordinator import Watcher
+from tutee.study.execution.execute import execute
+from tutee.study.execution.pools import Pool, open_pool
+from tutee.study.spec.definition import Condition, Study
+from tutee.study.storage.folder import Folder
+from tutee.study.storage.outcome import open_outcome
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -86,3 +94,36 @@ def run(
         progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
     with runner(workers=workers, executor=executor, progress=progress) as opened:
         return opened.run(study, out)
+
+
+def open(folder: str | os.PathLike[str]) -> Results:
+    """The results in a folder as they stand, finished or not. No code in the folder is run."""
+    return Results(open_outcome(Path(folder).expanduser()))
+
+
+def check_task(
+    source: type | Study | str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+) -> list[str]:
+    """What is wrong with a task, as a sentence for each fault. This runs the task's code.
+
+    `source` is a task's class, a study, or anything that `tutee.load` takes. A study's own
+    teacher-choice rules and measures are tried too.
+    """
+    if isinstance(source, type):
+        source = {"task.kind": "python", "task.code": source}
+    study = source if isinstance(source, Study) else load(source, overrides)
+    distinct = {_what_is_tried(condition): condition for condition in study.conditions}
+    found = (each for condition in distinct.values() for each in problems(study.job(condition, 0)))
+    return list(dict.fromkeys(found))
+
+
+def _what_is_tried(condition: Condition) -> str:
+    """Conditions that differ only in rates and sizes need one try between them."""
+    return condition.settings.model_dump_json(
+        include={
+            **dict.fromkeys(("task", "measures", "schedule", "after_change"), True),
+            "culture": {"enabled", "choice"},
+            "learning": {"cycles"},
+        }
+    )

@@ -9,15 +9,13 @@ import polars as pl
 
 from tutee.analysis.agents import SavedAgent
 from tutee.declaration import MAX_GENERATIONS
-from tutee.errors import InputError
-from tutee.simulation.advance import Segment, advance
-from tutee.simulation.job import Job
-from tutee.simulation.lesson_view import next_lesson
-from tutee.simulation.records import Table
-from tutee.simulation.resolution import unknown
-from tutee.simulation.saved import AgentArrays, from_columns
-from tutee.study.definition import Condition, Study, define
-from tutee.study.tables import assemble, run_names
+from tutee.errors import InputError, unknown
+from tutee.simulation.advance import Segment, Table, advance
+from tutee.simulation.lesson_preview import next_lesson
+from tutee.simulation.saved.arrays import AgentArrays, from_columns
+from tutee.simulation.settings import Job
+from tutee.study.spec.definition import Condition, Study, define
+from tutee.study.storage.outcome import assemble, run_names
 
 _LESSON = {
     **dict.fromkeys(("stimulus", "node"), pl.Int64),

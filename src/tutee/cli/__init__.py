@@ -6,7 +6,12 @@ from typing import Annotated
 
 import typer
 
-from tutee.cli import check, lab, presets, reproduce, results, run
+from tutee.cli import other as lab
+from tutee.cli import other as presets
+from tutee.cli import results
+from tutee.cli import running as check
+from tutee.cli import running as reproduce
+from tutee.cli import running as run
 from tutee.cli.interrupts import INTERRUPTED, interruptible
 from tutee.errors import InputError, WorkersError
 

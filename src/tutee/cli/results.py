@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tutee.cli.options import overrides
-from tutee.cli.printing import print_frame
+from tutee.cli.options import overrides, print_frame
 
 if TYPE_CHECKING:
     import polars as pl
 
     from tutee.analysis.results import Results
-    from tutee.study.outcome import Outcome
+    from tutee.study.storage.outcome import Outcome
 
 Dir = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 Exportable = Literal["generations", "games", "champions", "genealogy", "population"]
@@ -24,8 +23,8 @@ _STATUSES = "done", "partial", "waiting", "failed"
 def status(folder: Dir) -> None:
     """Show progress, failed runs and damaged files."""
     from tutee.api.reproduction import not_begun
-    from tutee.study.folder import Folder, studies_in
-    from tutee.study.opening import open_outcome
+    from tutee.study.storage.folder import Folder, studies_in
+    from tutee.study.storage.outcome import open_outcome
 
     alone = Folder(folder).holds_study()
     inner, waiting = ([], []) if alone else (studies_in(folder), not_begun(folder))
@@ -62,8 +61,8 @@ def exit_if_failed(frames: Iterable["pl.DataFrame"]) -> None:
 
 def report(folder: Dir) -> None:
     """Write report.html and figures/ from the runs that are done."""
-    from tutee.api.opening import open
     from tutee.api.reproduction import conclude, parts_of
+    from tutee.api.running import open
 
     if parts_of(folder):
         conclude(folder, {})
@@ -74,7 +73,7 @@ def report(folder: Dir) -> None:
 
 def write_report(results: "Results", folder: Path) -> Path:
     """Report on one study. A preset's figures are named as in its paper."""
-    from tutee.analysis import report
+    from tutee.analysis.report import page as report
     from tutee.replication.presets import preset_of
 
     if preset := preset_of(results.study):
@@ -97,7 +96,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a study's records to a file for other programs."""
-    from tutee.api.opening import open
+    from tutee.api.running import open
 
     point = overrides(where, "--where")
     path = open(folder).export(

@@ -84,15 +84,15 @@ def signed_lanes(key: int, n: int) -> Lanes:
 
 
 @helper
-def rarity(chance: float) -> float:
+def gap_scale(chance: float) -> float:
     """What `gap` needs to know of an event's chance: 0 if it is certain, infinite if impossible."""
     return -1.0 / math.log1p(-chance) if chance > 0 else math.inf
 
 
 @helper
-def gap(key: int, n: int, rarity: float) -> int:
+def gap(key: int, n: int, gap_scale: float) -> int:
     """How many trials fail before one succeeds. Rare events then cost nothing in between."""
-    trials = -math.log(1.0 - uniform(key, n)) * rarity
+    trials = -math.log(1.0 - uniform(key, n)) * gap_scale
     return int(trials) if trials < _NEVER else _NEVER
 
 

@@ -2,8 +2,8 @@
 
 from htmltools import Tag, TagList, tags
 
-from tutee.lab.bench import Match
-from tutee.simulation.sparring import Position
+from tutee.lab.runs import Match
+from tutee.tasks.games.task import Position
 
 _ENDINGS = {
     "opponent": "You completed a line.",

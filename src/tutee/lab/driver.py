@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import tutee
-from tutee.lab.bench import Bench, View
+from tutee.lab.runs import Bench, View
 
 FRAME = 0.1
 """The least seconds between two views of a run."""

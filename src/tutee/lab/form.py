@@ -2,6 +2,8 @@
 
 Only these fields are ever read from the page, and none of them takes free text. So a page cannot
 name a file or any code.
+
+What the lab takes on, so that a classroom machine stays responsive. Studies go much further.
 """
 
 import re
@@ -12,10 +14,10 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 import tutee
-from tutee.lab.limits import MOST, check_load
-from tutee.simulation.resolution import declared, dotted
-from tutee.simulation.settings import MEASURES
-from tutee.study.definition import Extent
+from tutee.errors import InputError
+from tutee.simulation.dotted_keys import declared, dotted
+from tutee.simulation.settings import MEASURES, Settings
+from tutee.study.spec.definition import StudySize
 
 _BUILT_IN = {"culture.choice": ("fittest", "random", "parent"), "measures.record": MEASURES}
 """What is offered for the settings that could also name code."""
@@ -55,7 +57,7 @@ def fields(preset: str) -> dict[str, Field]:
     study = tutee.load(preset)
     settings = study.conditions[0].settings
     values = dotted(settings) | {"generations": study.generations}
-    infos = {"generations": Extent.model_fields["generations"], **declared(type(settings.task))}
+    infos = {"generations": StudySize.model_fields["generations"], **declared(type(settings.task))}
     fixed = {*_LEFT_OUT, *(key for arm in study.arms.values() for key in arm)}
     offered = (
         _field(key, info, values[key])
@@ -136,3 +138,37 @@ def _culprit(message: str, changes: Mapping[str, Any]) -> str:
     by_name = {key.rpartition(".")[2]: key for key in changes}
     named = [word for word in words if word in changes]
     return next(iter([*named, *(by_name[word] for word in words if word in by_name), *changes]))
+
+
+MOST = {
+    "generations": 2000,
+    "population.size": 500,
+    "task.bits": 8,
+    "task.depth": 6,
+    "network.dormant_nodes": 16,
+    "network.dormant_links": 16,
+    "culture.cycles": 50,
+    "learning.cycles": 50,
+    "measures.sample": 200,
+}
+MOST_HIDDEN = 64
+MOST_WORK = 10**10
+"""In one generation: agents x stimuli x passes x possible links."""
+
+
+def check_load(settings: Settings) -> None:
+    """Refuse settings that are each within `MOST`, but too much together."""
+    hidden, task = settings.network.capacity, settings.task.dimensions()
+    if hidden > MOST_HIDDEN:
+        raise InputError(
+            f"network.hidden and network.dormant_nodes come to {hidden} nodes; the lab takes "
+            f"{MOST_HIDDEN}"
+        )
+    assert task, "the presets' tasks know their size"
+    links = (hidden + task.outputs) * (task.inputs + hidden)
+    passes = 1 + settings.culture.cycles + settings.learning.cycles
+    if settings.population.size * task.stimuli * passes * links > MOST_WORK:
+        raise InputError(
+            "too slow to watch; lower population.size, culture.cycles, learning.cycles or "
+            "network.hidden"
+        )

@@ -1,13 +1,20 @@
-"""Serves the lab on this machine's loopback address."""
+"""Serves the lab on this machine's loopback address.
+
+Keeps other sites out. Any page in the user's browser can send requests to a loopback address.
+"""
 
 import os
+import re
 import socket
 
 import uvicorn
 from shiny import App
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
 from tutee.errors import InputError
-from tutee.lab.guard import guarded
 from tutee.lab.page import page
 from tutee.lab.wiring import open_tab
 
@@ -31,3 +38,44 @@ def server() -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(app, log_level="warning", ws_max_size=LARGEST_MESSAGE, proxy_headers=False)
     )
+
+
+POLICY = (
+    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data:; frame-ancestors 'none'; "
+    "form-action 'none'"
+)
+"""The browser may load nothing from elsewhere, and no other page may frame this one."""
+
+
+def guarded(app: ASGIApp) -> ASGIApp:
+    """The app, for its own page only."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["content-security-policy"] = POLICY
+            await send(message)
+
+        refusal = PlainTextResponse("The lab answers only its own page, at 127.0.0.1.", 403)
+        if scope["type"] == "lifespan" or _is_welcome(scope):
+            await app(scope, receive, with_policy)
+        else:
+            await (refusal if scope["type"] == "http" else WebSocketClose())(scope, receive, send)
+
+    return guard
+
+
+def _is_welcome(scope: Scope) -> bool:
+    headers = Headers(scope=scope)
+    # A site that points its own name at this machine is its own origin, but not this host.
+    if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host := headers.get("host", "")):
+        return False
+    own = f"http://{host}"
+    if scope["type"] == "websocket":
+        return headers.get("origin") == own
+    # Images and scripts are fetched without an Origin. Following a link to the lab is harmless.
+    embedded = headers.get("sec-fetch-dest", "document") != "document"
+    foreign = headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+    # Shiny would take uploads by POST.
+    reads = scope["method"] in ("GET", "HEAD")
+    return reads and headers.get("origin", own) == own and not (foreign and embedded)

@@ -1,17 +1,109 @@
-"""A tab's inputs become orders to its driver, and the driver's reports become its outputs."""
+"""What the parts of one browser tab share: its driver, and ways to wire inputs and outputs.
 
+A tab's inputs become orders to its driver, and the driver's reports become its outputs.
+"""
+
+import asyncio
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from htmltools import TagChild, tags
 from shiny import Inputs, Outputs, Session, reactive, render, req, ui
+from shiny.types import SilentException
 
-from tutee.analysis.columns import label, measured
-from tutee.lab import board, charts, form, page, widgets
-from tutee.lab.bench import Bench, Pick, Pupil, View
-from tutee.lab.tab import Tab, present, steady
+import tutee
+from tutee.analysis.selection import label, measured
+from tutee.lab import board, form, page
+from tutee.lab import figures as charts
+from tutee.lab import page as widgets
+from tutee.lab.driver import Driver, Report
+from tutee.lab.runs import Bench, Pick, Pupil, View
 from tutee.replication.presets import PRESETS
 from tutee.tasks.games.rules import GameSettings
+
+T = TypeVar("T")
+
+_FOUNDING = "Founding the populations. The first time, compiling the simulator takes a while."
+
+
+class Tab:
+    """What the parts of a page share."""
+
+    def __init__(self, inputs: Inputs, outputs: Outputs, session: Session) -> None:
+        self.inputs, self.outputs = inputs, outputs
+        self.report = reactive.value(Report(notice=_FOUNDING))
+        self.reading = reactive.value(form.Reading(None, {}))
+        self.started = reactive.value[tutee.Study | None](None)
+        """The study on the bench, as the form gave it."""
+        self.driver = Driver(self._publish, page.SPEED)
+        serving = asyncio.create_task(self.driver.serve())
+
+        @session.on_ended
+        def _() -> None:
+            serving.cancel()
+
+    async def _publish(self, report: Report) -> None:
+        async with reactive.lock():
+            self.report.set(report)
+            await reactive.flush()
+
+    def view(self) -> View:
+        """The latest view. Until there is one, whatever asks shows nothing."""
+        return present(self.report().view)
+
+    def start(self, study: tutee.Study) -> None:
+        """Put a study on the bench."""
+        self.started.set(None)  # Even the same study is news to the lens and the board.
+        self.started.set(study)
+        self.report.set(Report(notice=_FOUNDING))
+        self.driver.start(study)
+
+    def on(self, name: str, action: Callable[[], None]) -> None:
+        """Act whenever a button is pressed."""
+        reactive.effect(reactive.event(self.inputs[name])(lambda: action()))
+
+    def show(self, name: str, content: Callable[[], TagChild], *, always: bool = False) -> None:
+        """Keep an output up to date while it can be seen, or always."""
+
+        @self.outputs(id=name, suspend_when_hidden=not always)
+        @render.ui
+        def _() -> TagChild:
+            return content()
+
+    def offer(self, name: str, options: Callable[[], dict[str, str]]) -> None:
+        """Keep a menu's options up to date, and its choice for as long as that is among them."""
+        current = steady(options)
+
+        @reactive.effect
+        @reactive.event(current)
+        def _() -> None:
+            chosen, menu = self.inputs[name](), current()
+            ui.update_select(
+                name, choices=menu, selected=chosen if chosen in menu else next(iter(menu))
+            )
+
+
+def present(value: T | None) -> T:
+    """The value. Without one, the effect or output that asks ends quietly."""
+    if value is None:
+        raise SilentException
+    return value
+
+
+def steady(source: Callable[[], T]) -> Callable[[], T]:
+    """A reactive source that passes on only real changes, and not every frame of a run."""
+    value = reactive.value[T]()
+
+    @reactive.effect
+    def _() -> None:
+        new = source()
+        with reactive.isolate():
+            if not value.is_set() or value() != new:
+                value.set(new)
+
+    return value
+
 
 _OUTDATED = "The settings have changed. Press Restart to use them."
 _NO_LESSON = "No lesson: nobody teaches this pupil, or it shares no verbal node with its teacher."

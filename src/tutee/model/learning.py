@@ -26,7 +26,7 @@ from tutee.compiled.lanes import (
     store,
     where,
 )
-from tutee.compiled.streams import fork, gap, rarity, shuffle, signed_lanes
+from tutee.compiled.streams import fork, gap, gap_scale, shuffle, signed_lanes
 from tutee.model.activation import (
     Circuit,
     Stimuli,
@@ -109,7 +109,7 @@ def _learn(
     echoes = scratch((nodes, LANES), np.int64)
     errors, audiences = scratch((nodes, LANES), np.float32), scratch((LANES, 2), np.int64)
     quotas, lengths = scratch((LANES,), np.int64), lesson.stimuli.lengths
-    taken, quiet = 0, rarity(method.noise)
+    taken, quiet = 0, gap_scale(method.noise)
     for cohort in range(len(pupils.links)):
         _match(pupils, cohort, lesson, teacher_of, method, echoes)
         _set_targets(lesson, cohort, teacher_of, echoes, circuit.wanted, targets)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tutee.declaration import CODE, FILE, Section, Share, setting
+from tutee.errors import InputError
 
 MAX_AGENTS = 100_000
 MAX_HIDDEN = 256
@@ -67,13 +68,16 @@ class NetworkSettings(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.initial_weight > self.weight_bound:
-            raise ValueError(
+            raise InputError(
                 f"initial_weight ({self.initial_weight:g}) is above weight_bound "
-                f"({self.weight_bound:g}); lower the one or raise the other"
+                f"({self.weight_bound:g}); lower the one or raise the other",
+                "initial_weight",
             )
         if self.capacity > MAX_HIDDEN:
-            raise ValueError(
-                f"hidden and dormant_nodes come to {self.capacity} nodes; the limit is {MAX_HIDDEN}"
+            raise InputError(
+                f"hidden and dormant_nodes come to {self.capacity} nodes; "
+                f"the limit is {MAX_HIDDEN}",
+                "hidden",
             )
         return self
 
@@ -154,12 +158,15 @@ class CultureSettings(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.choice not in ("fittest", "random", "parent") and ":" not in self.choice:
-            raise ValueError(
+            raise InputError(
                 f"choice is {self.choice!r}; use 'fittest', 'random', 'parent' or "
-                "'file.py:function'"
+                "'file.py:function'",
+                "choice",
             )
         if self.choice == "parent" and self.peers > 0:
-            raise ValueError("a parent is never a peer; with choice = 'parent', set peers to 0")
+            raise InputError(
+                "a parent is never a peer; with choice = 'parent', set peers to 0", "peers"
+            )
         return self
 
     def idle(self) -> set[str]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from tutee.study.definition import Study
+    from tutee.study.spec.definition import Study
 
 
 class Preset(NamedTuple):
@@ -146,7 +146,7 @@ PRESETS = {
 
 def preset_of(study: "Study") -> Preset | None:
     """The preset that a study is named after, if its title still describes the study."""
-    from tutee.study.definition import define  # which the list of presets need not wait for
+    from tutee.study.spec.definition import define  # which the list of presets need not wait for
 
     if study.name not in PRESETS:
         return None

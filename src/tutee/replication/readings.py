@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tutee.simulation.resolution import declared, dotted, identity, resolve
-from tutee.study.definition import Study, define
+from tutee.simulation.dotted_keys import declared, dotted, identity, resolve
+from tutee.study.spec.definition import Study, define
 
 SLOW_REPLICATES = {"connect-four": 10}
 """Where a preset's readings have fewer replicates than the preset, to bound their cost."""

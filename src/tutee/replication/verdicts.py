@@ -17,11 +17,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tutee.analysis.results import Results
-from tutee.analysis.statistics import LEVEL, Estimate, holm, paired
-from tutee.replication.claims import CLAIMS
-from tutee.replication.contrasts import Claim, Contrast, Mean, Part
+from tutee.analysis.statistics.paired import LEVEL, Estimate, holm, paired
+from tutee.replication.claims import CLAIMS, Claim, Contrast, Mean, Part
 from tutee.replication.presets import PRESETS
-from tutee.study.definition import define
+from tutee.study.spec.definition import define
 
 _LEAST_DIVERSITY = 1e-9
 

@@ -9,23 +9,21 @@ from numpy.typing import NDArray
 from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import Purpose, Streams
 from tutee.errors import InputError
-from tutee.model.culture import CHOICES, Choice, Classes, deal, families, practise, teach
-from tutee.model.founders import founders, genome_length
-from tutee.model.genome import Anatomy, Genomes, select
+from tutee.model.breeding import reproduce, with_learning
+from tutee.model.genome import Anatomy, Genomes, founders, genome_length, select
 from tutee.model.learning import NOBODY
-from tutee.model.mutation import with_learning
 from tutee.model.network import Networks, decode, pick
-from tutee.model.reproduction import reproduce
 from tutee.model.selection import Fitness
-from tutee.simulation.job import Job
-from tutee.simulation.plugins import own_choice
-from tutee.simulation.resolution import phases
-from tutee.simulation.settings import Settings
-from tutee.simulation.start import check_start, read_start
-from tutee.simulation.state import Arrays, State, from_arrays
+from tutee.model.teaching import CHOICES, Choice, Classes, deal, families, practise, teach
+from tutee.simulation.dotted_keys import phases
+from tutee.simulation.population import Arrays, State, from_arrays
+from tutee.simulation.saved.files import check_start, read_start
+from tutee.simulation.settings import Job, Settings
+from tutee.simulation.stages import own_choice
 from tutee.simulation.timeline import Moment, Timeline
-from tutee.tasks.foreign import load_function
+from tutee.tasks.catalogue import build_task
 from tutee.tasks.protocol import Assessment, World
+from tutee.tasks.user_code import load_function
 
 
 @dataclass(slots=True)
@@ -60,7 +58,9 @@ class Simulation:
         self.job, settings = job, job.settings
         self.streams = Streams(settings.seed, job.replicate)
         self.timeline = Timeline(settings, self.streams)
-        self.task = settings.task.build(job.attachments, self.streams.key(Purpose.TASK_SETUP, 0))
+        self.task = build_task(
+            settings.task, job.attachments, self.streams.key(Purpose.TASK_SETUP, 0)
+        )
         start = settings.population.start
         self._saved = read_start(job.attachments[start]) if start else None
         if self._saved:
@@ -83,7 +83,7 @@ class Simulation:
     def _admit(self, settings: Settings) -> None:
         """Let users' code refuse now what it would refuse late in the run."""
         world = World(np.zeros(self.task.cases, bool), settings.task)
-        self.task.admit(world)
+        self.task.check_world(world)
         if settings.learning.cycles or settings.measures.probes == "patterns":
             self.task.examples(world)
         for reference in (settings.culture.choice, *settings.measures.record):

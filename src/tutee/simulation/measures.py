@@ -1,18 +1,30 @@
-"""The measures that `measures.record` can name. Each gives some columns of a generation's row."""
+"""The measures that `measures.record` can name. Each gives some columns of a generation's row.
+
+Users' own measures. They see copies, and their columns have a prefix that no other has.
+"""
 
 import functools
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tutee.compiled.streams import Purpose, shuffled
+from tutee.errors import InputError
 from tutee.model.activation import Stimuli, respond, shared
+from tutee.model.diversity import (
+    genotypic_diversity,
+    lexicon_agreement,
+    phenotypic_diversity,
+    portions_of,
+)
 from tutee.model.genome import select
-from tutee.model.genotypic import genotypic_diversity, portions_of
-from tutee.model.network import Networks, pick, verbal_nodes
-from tutee.model.phenotypic import lexicon_agreement, phenotypic_diversity
-from tutee.model.structure import structure
+from tutee.model.network import Networks, pick, structure, verbal_nodes
 from tutee.simulation.generation import Life, Simulation
+from tutee.tasks.agents import Agents
+from tutee.tasks.user_code import Attachments, calling, load_function, numbers
 
 Columns = dict[str, float]
 SITUATIONS = 64
@@ -120,3 +132,56 @@ BUILT_IN: dict[str, Callable[[Subject], Columns]] = {
     "scale_free_diversity": _scale_free_diversity,
     "lexicon_agreement": _lexicon_agreement,
 }
+
+
+PREFIX = "own_"
+
+
+class Generation:
+    """What a measure is given."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject, life = subject, subject.life
+        self.number = life.moment.generation
+        self.fitness = life.assessment.fitness.copy()
+        self.genes = life.genomes.values.copy()
+        self.reversed = subject.world.reversed.copy()
+        self.agents, self.innate = Agents.of(life.networks), Agents.of(life.innate)
+        self.rng = np.random.default_rng(subject.key)
+
+    @functools.cached_property
+    def stimuli(self) -> NDArray[np.float64]:
+        """[stimulus, input]: a sample of what the agents meet."""
+        return np.array(self._subject.situations.values[0], np.float64)
+
+
+class OwnMeasures:
+    """Functions ``measure(generation)`` that return a number, or a dict of numbers by name."""
+
+    def __init__(self, references: list[str], attachments: Attachments) -> None:
+        self._functions = {each: load_function(each, attachments) for each in references}
+        self._names: dict[str, set[str]] = {}
+
+    def __call__(self, subject: Subject) -> Columns:
+        columns: Columns = {}
+        for reference, function in self._functions.items():
+            with calling(reference):
+                found = _columns(function(Generation(subject)), reference)
+                if twice := found.keys() & columns.keys():
+                    raise InputError(f"another measure gives {min(twice)} too; rename one")
+                if self._names.setdefault(reference, set(found)) != found.keys():
+                    raise InputError("it must give the same names each time; use NaN for no value")
+            columns |= found
+        return columns
+
+
+def _columns(result: Any, reference: str) -> Columns:
+    if not isinstance(result, Mapping):
+        result = {re.sub(r"\W", "_", reference.rpartition(":")[2]): result}
+    columns = {}
+    for name, value in result.items():
+        if not (isinstance(name, str) and re.fullmatch(r"\w{1,80}", name)):
+            raise InputError(f"{name!r} cannot name a column; use letters, digits and _")
+        unmeasured = isinstance(value, float | np.floating) and np.isnan(value)
+        columns[PREFIX + name] = float(value if unmeasured else numbers(value, name, {}))
+    return columns

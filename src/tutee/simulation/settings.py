@@ -1,6 +1,9 @@
-"""All the settings of one run. Imports no Numba."""
+"""All the settings of one run. Imports no Numba.
 
-from typing import Annotated, Any, Literal, Self
+What it takes to make a run on any machine. Imports no Numba.
+"""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
@@ -16,8 +19,8 @@ from tutee.model.settings import (
     PopulationSettings,
 )
 from tutee.simulation.memory import MAX_RUN_BYTES, Memory, memory_of
-from tutee.tasks.parity import Parity
-from tutee.tasks.settings import Dimensions, EnvironmentSettings, TaskSettings
+from tutee.tasks.settings import Dimensions, EnvironmentSettings, ParitySettings, TaskSettings
+from tutee.tasks.user_code import Attachments
 
 MEASURES = (
     "innate_fitness",
@@ -91,7 +94,7 @@ class Settings(Section):
     """One condition of a study. A replicate number makes it a run."""
 
     seed: int = setting(1, "With the replicate's number, fixes every random draw.", ge=0, lt=2**63)
-    task: SerializeAsAny[TaskSettings] = Parity()
+    task: SerializeAsAny[TaskSettings] = ParitySettings()
     population: PopulationSettings = PopulationSettings()
     network: NetworkSettings = NetworkSettings()
     environment: EnvironmentSettings = EnvironmentSettings()
@@ -108,24 +111,27 @@ class Settings(Section):
     def _check(self) -> Self:
         size, evolution = self.population.size, self.evolution
         if evolution.elites + round(evolution.immigrants * size) > size:
-            raise ValueError(
+            raise InputError(
                 f"evolution.elites ({evolution.elites}) and evolution.immigrants "
-                f"({evolution.immigrants:g}) come to more than population.size ({size})"
+                f"({evolution.immigrants:g}) come to more than population.size ({size})",
+                "evolution.elites" if evolution.elites else "evolution.immigrants",
             )
         if not self.task.has_examples:
             if self.learning.cycles:
-                raise ValueError(
-                    f"learning.cycles needs right answers, and {self.task.kind} has none; use 0"
+                raise InputError(
+                    f"learning.cycles needs right answers, and {self.task.kind} has none; use 0",
+                    "learning.cycles",
                 )
             if self.measures.probes == "patterns":
-                raise ValueError(
-                    f"measures.probes = 'patterns', but {self.task.kind} has none; use 'four'"
+                raise InputError(
+                    f"measures.probes = 'patterns', but {self.task.kind} has none; use 'four'",
+                    "measures.probes",
                 )
         return self
 
     def memory(self, task: Dimensions) -> Memory:
         """Returns the most memory that a run needs, under any of its scheduled settings."""
-        from tutee.simulation.resolution import phases  # which imports this module
+        from tutee.simulation.dotted_keys import phases  # which imports this module
 
         return max(memory_of(phase, task) for phase in phases(self))
 
@@ -146,5 +152,18 @@ class Settings(Section):
             raise InputError(
                 f"a run would need up to {peak / 1e9:,.1f} GB of memory, and the limit is "
                 f"{MAX_RUN_BYTES / 1e9:g} GB; {', '.join(c for c in cures if cures[c])}, "
-                "or use a smaller task"
+                "or use a smaller task",
+                "population.size",
             )
+
+
+NUMERICS_VERSION = 1
+"""Goes up whenever a job would give other numbers. Trajectories stored in the tests pin it."""
+
+
+class Job(NamedTuple):
+    """One run, of any length."""
+
+    settings: Settings
+    replicate: int
+    attachments: Attachments

@@ -10,7 +10,7 @@ from tutee.compiled.lanes import Floats, Integers
 from tutee.errors import InputError
 from tutee.model.activation import MAX_STIMULUS, Stimuli, respond, shared
 from tutee.model.network import Networks
-from tutee.tasks.foreign import numbers
+from tutee.tasks.user_code import numbers
 
 
 class Sight(NamedTuple):

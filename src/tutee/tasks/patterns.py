@@ -41,6 +41,12 @@ class Patterns(Task):
         return 1 - float(self.examples(world)[1].var(axis=0, dtype=np.float64).mean())
 
 
+def parity(bits: int) -> Patterns:
+    """Returns bit parity (L4.4, S4): the answer is 1 for an odd number of ones."""
+    patterns = np.arange(2**bits)[:, None] >> np.arange(bits)[::-1] & 1
+    return Patterns(patterns * 1.0, patterns.sum(axis=1, keepdims=True) % 2.0)
+
+
 def score(networks: Networks, stimuli: Stimuli, answers: Floats) -> Fitness:
     """[agent]: 1 - mean squared error."""
     responses, fitness = respond(networks, stimuli), np.empty(networks.agents)

@@ -51,7 +51,7 @@ class Task(ABC):
     def chance(self, world: World) -> float:
         """The fitness of an agent that knows nothing."""
 
-    def admit(self, world: World) -> None:  # noqa: B027
+    def check_world(self, world: World) -> None:  # noqa: B027
         """Refuse parameters that cannot be used, before the run gets to them."""
 
     def encoding(self) -> dict[str, Any]:

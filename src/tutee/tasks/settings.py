@@ -1,14 +1,20 @@
-"""What every task declares, and the settings of the changing environment. Imports no Numba."""
+"""What every task declares, and the settings of the changing environment. Imports no Numba.
 
-from abc import abstractmethod
+Bit parity (L4.4, S4): answer 1 to an odd number of ones.
+
+The settings of a table. Imports no Numba.
+
+The settings of a Gymnasium environment. Imports neither Numba nor Gymnasium.
+
+The settings of a task that the user wrote. Imports no Numba.
+"""
+
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-from tutee.declaration import MAX_GENERATIONS, Generation, Section, Share, setting
-from tutee.tasks.attachments import Attachments
+from pydantic import JsonValue, field_validator
 
-if TYPE_CHECKING:
-    from tutee.tasks.protocol import Task
+from tutee.declaration import CODE, FILE, MAX_GENERATIONS, Generation, Section, Share, setting
 
 
 class Dimensions(NamedTuple):
@@ -36,14 +42,6 @@ class TaskSettings(Section):
         """The task's size, where the settings alone tell it."""
         return None
 
-    def objects(self) -> dict[str, Any]:
-        """Objects of this process that workers need too. `build` finds them in its attachments."""
-        return {}
-
-    @abstractmethod
-    def build(self, attachments: Attachments, key: int) -> "Task":
-        """Make the task. `key` is the same for all arms and generations of a replicate."""
-
 
 class EnvironmentSettings(Section):
     """When the world is reversed, and how much of it."""
@@ -67,3 +65,139 @@ class EnvironmentSettings(Section):
 
     def idle(self) -> set[str]:
         return set() if self.at or self.every or self.chance else {"share", "over"}
+
+
+class ParitySettings(TaskSettings):
+    """Say whether a pattern of bits holds an odd number of ones."""
+
+    kind: Literal["parity"] = "parity"
+    bits: int = setting(5, "Bits in a pattern.", ge=1, le=14)
+
+    has_examples = True
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "network.initial_weight": 20.0,
+        "network.weight_bound": 60.0,
+        "evolution.tournament": 5,
+        "evolution.mutation_unit": "node",
+        "culture.match": "order",
+        "culture.error": "squared",
+        "culture.rate": 1.0,
+    }
+
+    def dimensions(self) -> Dimensions:
+        return Dimensions(self.bits, 1, 2**self.bits)
+
+
+class TableSettings(TaskSettings):
+    """Predict one column of a table from the others."""
+
+    kind: Literal["table"] = "table"
+    path: Annotated[str, FILE] = setting(
+        ..., "The CSV, Parquet or .xlsx file; from Python, also a frame.", min_length=1
+    )
+    target: str | int = setting(
+        ...,
+        "The name of the column to predict. In a file without a header, its position: 1 is the "
+        "first and -1 the last.",
+    )
+    held_out: float = setting(
+        0.2, "Share of the rows that is scored apart, and never selects or teaches.", ge=0, le=0.9
+    )
+    ignore: list[str] = setting([], "Columns to leave out, such as identifiers.")
+    categorical: list[str] = setting([], "Columns to read as categories, whatever they hold.")
+    numeric: list[str] = setting(
+        [], "Columns to read as quantities, though they look like identifiers or classes."
+    )
+    missing: Literal["refuse", "drop"] = setting(
+        "refuse", "Stop at a missing cell, or leave its row out and say so."
+    )
+    decimal: Literal["auto", "point", "comma"] = setting(
+        "auto", "The decimal mark, for a file whose numbers leave it in doubt."
+    )
+    relabel: list[list[str]] = setting(
+        [], 'A permutation of the classes, as in {a = "b", b = "a"}, or as pairs [old, new].'
+    )
+
+    changeable = ("path", "relabel")
+    has_examples = True
+    # Many standardised inputs saturate large weights, and a lesson is as long as the table.
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "network.initial_weight": 0.5,
+        "culture.cycles": 1,
+        "culture.rate": 0.1,
+        "learning.rate": 0.1,
+    }
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _name_or_position(cls, target: Any) -> Any:
+        if type(target) not in (str, int) or not target:
+            raise ValueError("should be a column's name, or its position counted from 1 or -1")
+        return target
+
+    @field_validator("relabel", mode="before")
+    @classmethod
+    def _pairs(cls, pairs: Any) -> list[list[str]]:
+        if not isinstance(pairs, list) or any(type(it) is not list or len(it) != 2 for it in pairs):
+            raise ValueError('should give classes their new names, as in {a = "b", b = "a"}')
+        if any(isinstance(name, dict | list) for pair in pairs for name in pair):
+            raise ValueError("should give each class one new name; quote a name that has a dot")
+        return sorted([str(old), str(new)] for old, new in pairs)
+
+
+DEFAULT_STEPS = 1000
+
+
+class GymnasiumSettings(TaskSettings):
+    """Earn reward in a Gymnasium environment."""
+
+    kind: Literal["gymnasium"] = "gymnasium"
+    id: Annotated[str, CODE] = setting(
+        "CartPole-v1",
+        "A registered environment, 'module:Name-v0' to import a module that registers it, or "
+        "your own class as 'file.py:Class'.",
+    )
+    episodes: int = setting(3, "Episodes over which an agent's return is averaged.", ge=1, le=1000)
+    steps: int = setting(
+        0,
+        f"The most steps in an episode; 0 for the environment's limit, or else {DEFAULT_STEPS}.",
+        ge=0,
+        le=100_000,
+    )
+    parameters: dict[str, JsonValue] = setting(
+        {}, "Keyword arguments or attributes of the environment, such as CartPole's length."
+    )
+    reuse: bool = setting(
+        False,
+        "Play several episodes in one instance of the environment, to save the time of building "
+        "it. Only for an environment whose reset restores all of its state.",
+    )
+
+    changeable = ("parameters",)
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "population.size": 50,
+        "network.initial_weight": 2.0,
+        "culture.cycles": 1,
+        "culture.rate": 0.25,
+    }
+
+
+class PythonSettings(TaskSettings):
+    """Your own class, which scores agents with NumPy."""
+
+    kind: Literal["python"] = "python"
+    code: Annotated[str, CODE] = setting(
+        ..., "The class, as 'file.py:Class' or 'module:Class', or in Python the class itself."
+    )
+    parameters: dict[str, JsonValue] = setting({}, "Keyword arguments of the class.")
+
+    changeable = ("parameters",)
+    has_examples = True
+    defaults: ClassVar[Mapping[str, Any]] = {"network.initial_weight": 2.0, "culture.rate": 0.25}
+
+    @field_validator("code")
+    @classmethod
+    def _check(cls, code: str) -> str:
+        if ":" not in code:
+            raise ValueError(f"{code!r} names no class; write 'file.py:Class' or 'module:Class'")
+        return code

@@ -49,7 +49,7 @@ def code(first: int, second: int) -> int:
     return first | ((first | second) + BOTTOM)
 
 
-class ConnectFour(GameSettings):
+class ConnectFourSettings(GameSettings):
     """Connect-four against alpha-beta search."""
 
     kind: Literal["connect-four"] = "connect-four"

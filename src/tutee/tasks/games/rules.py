@@ -6,16 +6,13 @@ which the opponent and the matches compile.
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
 from tutee.declaration import setting
-from tutee.tasks.attachments import Attachments
+from tutee.errors import InputError
 from tutee.tasks.settings import Dimensions, TaskSettings
-
-if TYPE_CHECKING:
-    from tutee.tasks.protocol import Task
 
 
 class Rules(NamedTuple):
@@ -81,8 +78,9 @@ class GameSettings(TaskSettings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.openings > len(self.rules.moves):
-            raise ValueError(
-                f"openings is {self.openings}, but {self.kind} has {len(self.rules.moves)}"
+            raise InputError(
+                f"openings is {self.openings}, but {self.kind} has {len(self.rules.moves)}",
+                "openings",
             )
         return self
 
@@ -90,8 +88,3 @@ class GameSettings(TaskSettings):
         cells, moves = len(self.rules.cells), len(self.rules.moves)
         boards = moves if self.tactics().weighs_boards else 1
         return Dimensions(2 * cells, moves // boards, moves * (cells // 2) * boards)
-
-    def build(self, attachments: Attachments, key: int) -> "Task":
-        from tutee.tasks.games.task import Game
-
-        return Game(self)

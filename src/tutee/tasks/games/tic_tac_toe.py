@@ -25,7 +25,7 @@ def code(first: int, second: int) -> int:
     return first << 9 | second
 
 
-class TicTacToe(GameSettings):
+class TicTacToeSettings(GameSettings):
     """Tic-tac-toe against a perfect opponent."""
 
     kind: Literal["tic-tac-toe"] = "tic-tac-toe"

@@ -14,8 +14,8 @@ from gymnasium.envs.classic_control.cartpole import CartPoleEnv, CartPoleVectorE
 from numpy.typing import NDArray
 
 from tutee.compiled.lanes import Integers
-from tutee.tasks.foreign import numbers
 from tutee.tasks.gymnasium.registration import Env, EnvFactory
+from tutee.tasks.user_code import numbers
 
 Policy = Callable[[Integers, Any], Sequence[Any]]
 """Gives the actions for the running episodes, from their indices and their observations."""

@@ -15,8 +15,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from tutee.errors import InputError
-from tutee.tasks.attachments import Attachments, load_code
-from tutee.tasks.foreign import unknown_parameter
+from tutee.tasks.user_code import Attachments, load_code, unknown_parameter
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 

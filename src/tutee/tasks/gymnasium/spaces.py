@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tutee.compiled.lanes import Floats
 from tutee.errors import InputError
 from tutee.model.activation import MAX_STIMULUS
-from tutee.tasks.foreign import numbers
+from tutee.tasks.user_code import numbers
 
 
 class ObservationEncoder(NamedTuple):

@@ -16,14 +16,12 @@ from tutee.errors import InputError
 from tutee.model.activation import Stimuli, respond
 from tutee.model.network import Networks, pick
 from tutee.tasks.agents import by_owner
-from tutee.tasks.attachments import Attachments
-from tutee.tasks.foreign import calling
 from tutee.tasks.gymnasium.episodes import EpisodeRunner, Policy, random_return
 from tutee.tasks.gymnasium.registration import EnvFactory, find
-from tutee.tasks.gymnasium.settings import DEFAULT_STEPS, Gymnasium
 from tutee.tasks.gymnasium.spaces import ObservationEncoder, action_decoder
 from tutee.tasks.protocol import Assessment, Task, World
-from tutee.tasks.settings import Dimensions, TaskSettings
+from tutee.tasks.settings import DEFAULT_STEPS, Dimensions, GymnasiumSettings, TaskSettings
+from tutee.tasks.user_code import Attachments, calling
 
 AT_ONCE = 256
 """The most episodes that run in step."""
@@ -35,7 +33,7 @@ InputLog = list[tuple[Integers, Floats]]
 class GymnasiumTask(Task):
     """Each of an agent's episodes is a case that can be reversed."""
 
-    def __init__(self, settings: Gymnasium, attachments: Attachments) -> None:
+    def __init__(self, settings: GymnasiumSettings, attachments: Attachments) -> None:
         self._settings, self.cases = settings, settings.episodes
         self._runners: dict[str, EpisodeRunner] = {}
         with calling(settings.id):
@@ -52,7 +50,7 @@ class GymnasiumTask(Task):
 
     def _runner(self, settings: TaskSettings) -> EpisodeRunner:
         """The runner for these parameters. Environments with other parameters are closed."""
-        parameters = cast(Gymnasium, settings).parameters
+        parameters = cast(GymnasiumSettings, settings).parameters
         key = json.dumps(parameters, sort_keys=True)
         if key not in self._runners:
             factory = EnvFactory(self._registration, self._steps, parameters)
@@ -66,7 +64,7 @@ class GymnasiumTask(Task):
             for runner in self._runners.values():
                 runner.close()
 
-    def admit(self, world: World) -> None:
+    def check_world(self, world: World) -> None:
         with calling(self._settings.id):
             factory = self._runner(world.task).factory
             same_size = ObservationEncoder.of(factory.observation_space).size == self._encoder.size

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from tutee.errors import InputError
+from tutee.tasks.settings import TableSettings
 from tutee.tasks.table.cells import Cells, Column, decimal_mark, position
 from tutee.tasks.table.rows import UNNAMED, Rows, listed, misnamed, read_rows, tidy
-from tutee.tasks.table.settings import Table
 
 MAX_WHOLE_CLASSES = 10
 """A target with at most so many different whole numbers is read as classes."""
@@ -32,7 +32,7 @@ class Data(NamedTuple):
     notes: list[str]
 
 
-def read_data(content: bytes, settings: Table, known: Types | None = None) -> Data:
+def read_data(content: bytes, settings: TableSettings, known: Types | None = None) -> Data:
     """Reads a file, and raises InputError for anything that is in doubt.
 
     `known` gives the columns to read and their types, with the target last. Without it they are

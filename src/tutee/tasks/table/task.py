@@ -14,16 +14,23 @@ from tutee.errors import InputError
 from tutee.model.activation import Stimuli, respond
 from tutee.model.network import Networks
 from tutee.model.settings import MAX_INPUTS
-from tutee.tasks.attachments import Attachments
 from tutee.tasks.patterns import Patterns
 from tutee.tasks.protocol import Assessment, Task, World
-from tutee.tasks.settings import Dimensions
+from tutee.tasks.settings import Dimensions, TableSettings
 from tutee.tasks.table.cells import position
 from tutee.tasks.table.columns import Data, read_data
-from tutee.tasks.table.encoding import Encoding, encode, fit, types_of
+from tutee.tasks.table.encoding import (
+    Encoding,
+    History,
+    RowIds,
+    encode,
+    fit,
+    packed,
+    types_of,
+    unpacked,
+)
 from tutee.tasks.table.rows import listed, tidy
-from tutee.tasks.table.settings import Table
-from tutee.tasks.table.split import History, RowIds, packed, unpacked
+from tutee.tasks.user_code import Attachments
 
 MAX_STIMULI = 50_000_000
 """The limit on rows x inputs."""
@@ -51,14 +58,18 @@ class Part(NamedTuple):
         return world._replace(reversed=world.reversed[self.cases])
 
 
-class Prediction(Task):
+class TableTask(Task):
     """Predicts a column. Each row of the first file is a case that can be reversed.
 
     Files are read when first needed, since `for_saved` reads the same file by other rules.
     """
 
     def __init__(
-        self, settings: Table, attachments: Attachments, key: int, saved: Encoding | None = None
+        self,
+        settings: TableSettings,
+        attachments: Attachments,
+        key: int,
+        saved: Encoding | None = None,
     ) -> None:
         self._settings, self._attachments, self._key, self._saved = (
             settings,
@@ -82,16 +93,16 @@ class Prediction(Task):
         most = max(max(it.held.sum(), (~it.held).sum()) for it in self._files.values())
         return Dimensions(len(self._encoding["inputs"]), len(self._encoding["outputs"]), int(most))
 
-    def for_saved(self, encoding: Mapping[str, Any]) -> "Prediction":
-        return Prediction(self._settings, self._attachments, self._key, encoding)
+    def for_saved(self, encoding: Mapping[str, Any]) -> "TableTask":
+        return TableTask(self._settings, self._attachments, self._key, encoding)
 
-    def admit(self, world: World) -> None:
+    def check_world(self, world: World) -> None:
         self.parts(world)
 
     def parts(self, world: World) -> tuple[Part, Part]:
         """Returns the training rows and the held-out rows of the file that is in force."""
         task = world.task
-        assert isinstance(task, Table)
+        assert isinstance(task, TableSettings)
         if not self._last or self._last[0] != (task.path, task.relabel):
             self._file(self._settings.path)
             data, _, held, cases = self._file(task.path)
@@ -238,7 +249,7 @@ def _accuracy(
 @functools.lru_cache(maxsize=4)
 def _read(content: bytes, settings: str, known: str) -> tuple[Data, RowIds]:
     """The settings and the known types come as JSON, which can key a cache."""
-    data = read_data(content, Table.model_validate_json(settings), json.loads(known))
+    data = read_data(content, TableSettings.model_validate_json(settings), json.loads(known))
     return data, RowIds.of(data)
 
 

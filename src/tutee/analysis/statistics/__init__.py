@@ -1,0 +1,1 @@
+"""One number for each run, and tests on those numbers."""

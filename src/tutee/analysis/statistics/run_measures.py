@@ -1,0 +1,149 @@
+"""One number per run: means over a window, and the usual measures for changing environments.
+
+With f(g) a run's mean fitness, c a change and e the next change or the end of the run:
+
+- ``level_before`` is the mean of f over the `BEFORE` generations up to c - 1, or back to the
+  previous change if that is nearer;
+- ``drop`` is level_before - min f(g) for c <= g < e;
+- ``recovery_time`` is the least g - c, from that minimum on, with f(g) >= level_before -
+  (1 - `REGAINED`) * drop and f(g) above chance. With no drop, it is the least g - c with f(g) above
+  chance. A run whose level_before was not above chance had nothing to regain, and cannot recover;
+- ``recovered`` is whether there is such a g. If not, the time is ``censored``: it counts as e - c.
+  The mean over runs is then the restricted mean time to recover;
+- ``mean_best`` is the mean over all generations of the best agent's fitness.
+
+One number per run, and the tables that summarise those numbers. Imports no SciPy.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from tutee.analysis.selection import COSTS, OF_A_RUN, Window, require
+from tutee.study.storage.outcome import Outcome
+
+RUN = "condition", "replicate"
+BEFORE = 20
+REGAINED = 0.9
+_ROUNDING = 1e-6
+"""Fitness has single precision, so a population at chance may lie this far above it."""
+
+
+def window_means(generations: pl.DataFrame, columns: Sequence[str], window: range) -> pl.DataFrame:
+    """A row for each run, with each column's mean over the window's generations."""
+    inside = generations.filter(pl.col("generation").is_between(window.start, window.stop - 1))
+    return inside.group_by(RUN, maintain_order=True).agg(pl.col(columns).mean())
+
+
+def changes(generations: pl.DataFrame) -> pl.DataFrame:
+    """A row for each run and change, with ``generation`` and the measures of that change."""
+    fitness, generation = pl.col("fitness_mean"), pl.col("generation")
+    epochs = generations.select(
+        *RUN,
+        generation,
+        fitness,
+        lead=(fitness - pl.col("chance")).fill_nan(None),
+        epoch=pl.col("change").cum_sum().over(RUN),
+    )
+    levels = epochs.group_by(*RUN, pl.col("epoch") + 1).agg(
+        level_before=fitness.tail(BEFORE).mean(), lead_before=pl.col("lead").tail(BEFORE).mean()
+    )
+    after = epochs.join(levels, on=[*RUN, "epoch"], maintain_order="left")
+    level, age = pl.col("level_before").first(), generation - generation.first()
+    drop = level - fitness.min()
+    regained = (age >= fitness.arg_min()) & (fitness >= level - (1 - REGAINED) * drop)
+    # The leads are null where a task gives no chance level.
+    above_chance = (pl.min_horizontal("lead", "lead_before") > _ROUNDING).fill_null(True)
+    back = (regained | (drop <= 0)) & above_chance
+    return (
+        after.group_by(*RUN, "epoch", maintain_order=True)
+        .agg(
+            generation.first(),
+            level,
+            drop=drop,
+            recovery_time=age.filter(back).first().fill_null(pl.len()),
+            recovered=back.any(),
+        )
+        .drop("epoch")
+    )
+
+
+def recovery(generations: pl.DataFrame) -> pl.DataFrame:
+    """A row for each run: the means over its changes (null if it met none), and ``mean_best``.
+
+    ``censored`` is whether it failed to recover from any of them.
+    """
+    measures = "level_before", "drop", "recovery_time", "recovered"
+    per_run = changes(generations).group_by(RUN).agg(pl.col(measures).mean())
+    best = generations.group_by(RUN, maintain_order=True).agg(
+        mean_best=pl.col("fitness_best").mean()
+    )
+    return best.join(per_run, on=RUN, how="left", maintain_order="left").select(
+        *RUN, *measures, "mean_best", censored=pl.col("recovered") < 1
+    )
+
+
+AT_A_CHANGE = "level_before", "drop", "recovery_time", "recovered"
+
+
+def within(generations: pl.DataFrame, window: Window) -> pl.DataFrame:
+    """The rows of a window."""
+    return generations.filter(pl.col("generation").is_between(*window, closed="left"))
+
+
+def check(generations: pl.DataFrame, measures: Sequence[str]) -> None:
+    """Refuse a name that is neither a recorded column nor a measure of a run."""
+    for name in measures:
+        require(generations, "fitness_mean" if name in OF_A_RUN else name, OF_A_RUN)
+
+
+def per_run(rows: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
+    """A row for each run: a column's mean, a cost's total, or a measure of the run.
+
+    ``recovery_time`` is always followed by ``censored``, which says if it is only a lower bound.
+    """
+    of_recovery = [name for name in measures if name in (*AT_A_CHANGE, "mean_best")]
+    numbers = rows.group_by(RUN, maintain_order=True).agg(
+        _number(name).alias(name) for name in measures if name not in of_recovery
+    )
+    if of_recovery:
+        numbers = numbers.join(recovery(rows), on=RUN, maintain_order="left")
+    names = list(measures)
+    if "recovery_time" in names:
+        names.insert(names.index("recovery_time") + 1, "censored")
+    return numbers.select(*RUN, *names)
+
+
+def _number(name: str) -> pl.Expr:
+    if name == "final_fitness":
+        return pl.col("fitness_mean").tail(BEFORE).mean()
+    return pl.col(name).sum() if name in COSTS else pl.col(name).mean()
+
+
+def named(outcome: Outcome, numbers: pl.DataFrame) -> pl.DataFrame:
+    """Rows of runs, led by the columns that name a run."""
+    names = outcome.runs.select("arm", *outcome.study.sweep, "replicate", "condition")
+    return names.join(numbers, on=RUN, maintain_order="left_right")
+
+
+def means(outcome: Outcome, generations: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
+    """A row for each condition, with its finished runs and the means of their numbers.
+
+    ``censored`` is a count of runs.
+    """
+    conditions = outcome.runs.group_by("condition", maintain_order=True).agg(
+        pl.col("arm", *outcome.study.sweep).first(), runs=(pl.col("status") == "done").sum()
+    )
+    if generations.height:
+        numbers = per_run(generations, measures).drop("replicate")
+        averages = numbers.group_by("condition").agg(
+            pl.col(name).sum() if name == "censored" else pl.col(name).mean()
+            for name in numbers.drop("condition").columns
+        )
+        conditions = conditions.join(averages, on="condition", how="left", maintain_order="left")
+    return conditions.drop("condition")
+
+
+def of_changes(generations: pl.DataFrame, *names: str) -> tuple[str, ...]:
+    """Some measures of a change, if the runs met any."""
+    return names if generations["change"].any() else ()

@@ -1,0 +1,138 @@
+"""The live curves, as SVG that stretches to any size. Matplotlib is too slow for every frame.
+
+The pictures of an agent's inside, as addresses that hold SVG images.
+"""
+
+import base64
+import io
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from htmltools import Tag, TagChild, TagList, tags
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tutee.analysis.agents import SavedAgent
+from tutee.analysis.plots.drawings import genome_figure, network_figure
+from tutee.analysis.plots.style import SMALL, panels, pen
+from tutee.analysis.selection import label, measured
+
+
+def legend(arms: list[str]) -> TagList:
+    """What the lines stand for."""
+    keys = (_key(arm, f"--pen: {pen(place)['color']}") for place, arm in enumerate(arms))
+    return TagList(*keys, _key("change", class_="change"), _key("chance", class_="chance"))
+
+
+def _key(name: str, style: str | None = None, class_: str | None = None) -> Tag:
+    return tags.span(name, {"class": "key"}, style=style, class_=class_)
+
+
+def chart(view: Any, column: str) -> Tag:
+    """One column of every arm's rows against the generation."""
+    first = next(iter(view.rows.values()))
+    if column not in measured(first):
+        return tags.p("Not recorded: see measures.record.", class_="empty")
+    curves = [
+        (rows[column], {"class": "arm", "stroke": pen(place)["color"], "data-arm": arm})
+        for place, (arm, rows) in enumerate(view.rows.items())
+    ]
+    if is_fitness := "fitness" in column:
+        curves.insert(0, (first["chance"], {"class": "chance"}))
+    values = np.concatenate([series.to_numpy() for series, _ in curves])
+    levels, end = _levels(values.min() if is_fitness else 0, values.max()), view.study.generations
+    lines = (_line(series, levels, style) for series, style in curves)
+    return tags.svg(
+        {"class": "chart", "role": "img", "aria-label": f"{label(column)} by generation"},
+        _grid(levels, end),
+        [_upright(at / end) for at in view.changes],
+        tags.svg(*lines, viewBox=f"0 0 {end} 100", preserveAspectRatio="none"),
+    )
+
+
+def _levels(low: float, high: float) -> list[float]:
+    """Round values that enclose a range, however narrow it is."""
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 0.05))
+    return [round(float(tick), 9) for tick in ticks]
+
+
+def _line(series: pl.Series, levels: list[float], style: dict[str, str]) -> Tag:
+    heights = 100 * (levels[-1] - series.to_numpy()) / (levels[-1] - levels[0])
+    points = " ".join(f"{at},{height:.2f}" for at, height in enumerate(heights.tolist()))
+    # The closing stroke of no length lets the founders, who are one point, show as a dot.
+    return Tag("path", {"d": f"M{points} h0", **style})
+
+
+def _grid(levels: list[float], end: int) -> list[TagChild]:
+    marks: list[TagChild] = []
+    for level, depth in zip(levels, np.linspace(100, 0, len(levels)), strict=True):
+        y = f"{depth:.2f}%"
+        marks.append(Tag("line", x1="0", x2="100%", y1=y, y2=y, class_="level"))
+        marks.append(Tag("text", f"{level:g}", x="-6", y=y, class_="level"))
+    for at in MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]).tick_values(0, end):
+        if 0 <= at <= end:
+            marks.append(Tag("text", f"{at:.0f}", x=f"{at / end:.2%}", y="100%", dy="1.3em"))
+    return marks
+
+
+def _upright(share: float) -> Tag:
+    return Tag("line", x1=f"{share:.2%}", x2=f"{share:.2%}", y1="0", y2="100%", class_="change")
+
+
+MOST_STIMULI = 64
+_SPEAKERS = {"before": "Pupil at birth", "teacher": "Teacher", "after": "Pupil after the lesson"}
+
+
+class Picture(NamedTuple):
+    """A titled image."""
+
+    title: str
+    address: str
+
+
+def champion_pictures(champion: SavedAgent) -> list[Picture]:
+    """Its network and its genome."""
+    portrait = champion.portrait
+    whose = f"the champion of generation {champion.generation}, fitness {champion.fitness:.3f}"
+    return [
+        _picture(f"The network of {whose}", network_figure(portrait)),
+        _picture("Its genome", genome_figure(portrait)),
+    ]
+
+
+def lesson_pictures(lesson: pl.DataFrame, pupil: int, generation: int) -> list[Picture]:
+    """A pupil's lesson, unless it imitates nobody."""
+    title = f"The lesson that awaits pupil {pupil} of generation {generation}"
+    return [_picture(title, _lesson_figure(lesson))] if lesson.height else []
+
+
+def _lesson_figure(lesson: pl.DataFrame) -> Figure:
+    """The teacher's signals between the pupil's earlier and later ones."""
+    nodes, stimuli = lesson["node"].unique(maintain_order=True), lesson["stimulus"].n_unique()
+    which = f"The first {MOST_STIMULI} of" if stimuli > MOST_STIMULI else "All"
+    note = f"{which} {stimuli} stimuli. Pale is a signal of 0 and dark is 1."
+    titles = [_title(lesson, column) for column in _SPEAKERS]
+    figure, grid = panels(titles, 3, [], note, height=2, left=0.55, gap=0.12, right=0.1, foot=0.25)
+    for axes, column in zip(grid, _SPEAKERS, strict=True):
+        signals = lesson[column].to_numpy().reshape(stimuli, len(nodes))[:MOST_STIMULI].T
+        axes.imshow(signals, cmap="Oranges", vmin=0, vmax=1, aspect="auto", interpolation="none")
+        axes.set(xticks=[], yticks=[], frame_on=False)
+        axes.set_xlabel("Stimulus", size=SMALL)
+    labelled = range(0, len(nodes), 1 + len(nodes) // 16)
+    grid[0].set_yticks(labelled, [str(nodes[row]) for row in labelled])
+    grid[0].set_ylabel("Imitated node", size=SMALL)
+    return figure
+
+
+def _title(lesson: pl.DataFrame, column: str) -> str:
+    gap = (lesson[column] - lesson["teacher"]).abs().to_numpy().mean()
+    return _SPEAKERS[column] + f"\nmean gap to the teacher: {gap:.3f}" * (column != "teacher")
+
+
+def _picture(title: str, figure: Figure) -> Picture:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None})
+    return Picture(
+        title, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    )

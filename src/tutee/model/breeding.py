@@ -1,0 +1,275 @@
+"""One generation's genomes from those of the last.
+
+Two-point crossover with link repair (L3.8-3.9).
+
+Changes to a single genome: mutation (L3.10), and the writing-back of what was learned.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tutee.compiled.jit import helper, kernel, scratch, signed
+from tutee.compiled.lanes import LANES, Integers
+from tutee.compiled.streams import below, fork, gap, gap_scale, shuffled, uniform
+from tutee.model.genome import (
+    LINK,
+    ON,
+    START,
+    Anatomy,
+    Genomes,
+    blank_genomes,
+    find_blocks,
+    founders,
+    has_value,
+    select,
+    wrap,
+)
+from tutee.model.network import Networks, decode
+from tutee.model.selection import SCHEMES, Fitness, ranking
+from tutee.model.settings import EvolutionSettings, NetworkSettings
+
+
+def rate_per_gene(evolution: EvolutionSettings, genomes: Genomes) -> float:
+    """The chance for each weight or threshold that gives the set rate per mutation unit."""
+    nodes = genomes.anatomy.hidden + genomes.anatomy.outputs
+    values: int = genomes.kinds.shape[1] - nodes
+    units = {"gene": values, "node": nodes, "offspring": 1}[evolution.mutation_unit]
+    return evolution.mutation * (units / values)
+
+
+def reproduce(
+    parents: Genomes,
+    fitness: Fitness,
+    evolution: EvolutionSettings,
+    network: NetworkSettings,
+    key: int,
+) -> tuple[Genomes, Integers]:
+    """The children, in random order, and [child, 2] their parents, with -1 for none."""
+    size, length = parents.kinds.shape
+    children, lineage = blank_genomes(size, length, parents.anatomy), np.empty((size, 2), np.int64)
+    places = shuffled(key, size)
+    immigrants = round(evolution.immigrants * size)
+    bred = size - evolution.elites - immigrants
+
+    mates = SCHEMES[evolution.selection](fitness, bred + bred % 2, evolution, key + 1)
+    shifted, protect = evolution.crossover_points == "shifted", evolution.protect_outputs
+    births, crossing = places[:bred], Crossing(evolution.crossover, shifted, protect)
+    cross(parents, mates, births, crossing, key + 3, children, lineage)
+    rate = rate_per_gene(evolution, parents)
+    mutating = Mutating(rate, evolution.marker_mutation, network.weight_bound, protect)
+    mutate(children, births, mutating, key + 4)
+
+    if evolution.elites:
+        births, elites = places[bred : size - immigrants], ranking(fitness, key + 7)
+        _place(parents, elites[: len(births)], children, births)
+        lineage[births, 0], lineage[births, 1] = elites[: len(births)], -1
+    if immigrants:
+        births = places[size - immigrants :]
+        newcomers = founders(network, parents.anatomy, immigrants, key + 8)
+        _place(newcomers, np.arange(immigrants), children, births)
+        lineage[births] = -1
+    return children, lineage
+
+
+def _place(old: Genomes, agents: Integers, new: Genomes, births: Integers) -> None:
+    new.kinds[births], new.labels[births], new.values[births], _ = select(old, agents)
+
+
+class Crossing(NamedTuple):
+    """How pairs are crossed over."""
+
+    rate: float
+    shifted: bool
+    protect_outputs: bool
+
+
+@kernel
+def cross(
+    parents: Genomes,
+    mates: Integers,
+    births: Integers,
+    crossing: Crossing,
+    key: int,
+    children: Genomes,
+    lineage: Integers,
+) -> None:
+    """Make two children of each two `mates`, in the places that `births` gives.
+
+    A child is its own parent's genome with one stretch from the other, the donor. `lineage`
+    receives the two; the donor is -1 where the child is a plain copy.
+    """
+    length, nodes = parents.kinds.shape[1], parents.anatomy.hidden + parents.anatomy.outputs
+    blocks = scratch((6, nodes), np.int64)
+    for birth in range(len(births)):
+        child, parent, donor = births[birth], mates[birth], mates[birth ^ 1]
+        _copy(parents, (parent, 0), children, (child, 0), length)
+        lineage[child, 0], lineage[child, 1] = parent, -1
+        pair = fork(key, birth // 2)
+        if uniform(pair, 0) >= crossing.rate:
+            continue
+        size = 1 + below(pair, 1, length - 1)
+        here = below(pair, 2 + (birth & 1) * crossing.shifted, length)
+        there = below(pair, 2 + (~birth & 1) * crossing.shifted, length)
+        _splice(parents, (donor, there), children, (child, here), size)
+        if crossing.shifted or _differ(parents, parent, donor):
+            find_blocks(children, child, blocks[0], blocks[1])
+            find_blocks(parents, parent, blocks[2], blocks[3])
+            if crossing.protect_outputs and _loses_output(parents.anatomy, blocks[2], blocks[0]):
+                _copy(parents, (parent, 0), children, (child, 0), length)
+                continue
+            find_blocks(parents, donor, blocks[4], blocks[5])
+            _repair(children, child, (here, size), blocks)
+        lineage[child, 1] = donor
+
+
+@helper
+def _copy(
+    old: Genomes, origin: tuple[int, int], new: Genomes, goal: tuple[int, int], size: int
+) -> None:
+    (giver, there), (taker, here) = origin, goal
+    for k in range(size):
+        new.kinds[taker, np.uint64(here + k)] = old.kinds[giver, np.uint64(there + k)]
+    for k in range(size):
+        new.labels[taker, np.uint64(here + k)] = old.labels[giver, np.uint64(there + k)]
+    for k in range(size):
+        new.values[taker, np.uint64(here + k)] = old.values[giver, np.uint64(there + k)]
+
+
+@helper
+def _splice(
+    old: Genomes, origin: tuple[int, int], new: Genomes, goal: tuple[int, int], size: int
+) -> None:
+    """Copy a stretch that may pass the end of either circle."""
+    (giver, there), (taker, here), length = origin, goal, old.kinds.shape[1]
+    while size:
+        piece = min(size, length - here, length - there)
+        _copy(old, (giver, there), new, (taker, here), piece)
+        here, there, size = (here + piece) % length, (there + piece) % length, size - piece
+
+
+@helper
+def _differ(genomes: Genomes, a: int, b: int) -> bool:
+    """Whether two genomes differ in their start markers. If not, crossing them breaks no link."""
+    differ = False
+    for place in range(genomes.kinds.shape[1]):
+        starts = genomes.kinds[a, place] == START
+        relabelled = genomes.labels[a, place] != genomes.labels[b, place]
+        differ |= (starts != (genomes.kinds[b, place] == START)) | (starts & relabelled)
+    return differ
+
+
+@helper
+def _loses_output(anatomy: Anatomy, before: Integers, after: Integers) -> bool:
+    lost = False
+    for node in range(anatomy.hidden, len(before)):
+        lost |= after[node] < 0 <= before[node]
+    return lost
+
+
+@helper
+def _repair(children: Genomes, child: int, stretch: tuple[int, int], blocks: Integers) -> None:
+    """Re-point each link whose source the gene's own parent had and the child lacks."""
+    kinds, labels, _, anatomy = children
+    starts, stops, length = blocks[0], blocks[1], kinds.shape[1]
+    gone = False
+    for node in range(len(starts)):
+        gone |= starts[node] < 0 <= max(blocks[2, node], blocks[4, node])
+    if not gone:
+        return
+    here, size = stretch
+    for node in range(len(starts)):
+        for turn in range(starts[node] + 1, stops[node]):
+            place = wrap(turn, length)
+            source = signed(labels[child, place])
+            if kinds[child, place] != LINK or _exists(anatomy, starts, source):
+                continue
+            donated = wrap(place + length - here, length) < size
+            if _exists(anatomy, blocks[4 if donated else 2], source):
+                labels[child, place] = _nearest(anatomy, starts, source, node)
+
+
+@helper
+def _nearest(anatomy: Anatomy, starts: Integers, gone: int, node: int) -> int:
+    """The nearest label that exists and may feed the node, the lower on a tie."""
+    distance = 1
+    while True:
+        for label in (gone - distance, gone + distance):
+            if _can_feed(anatomy, label, node) and _exists(anatomy, starts, label):
+                return label
+        distance += 1
+
+
+@helper
+def _can_feed(anatomy: Anatomy, source: int, node: int) -> bool:
+    """Whether a link may run from a label to a node."""
+    return source < anatomy.inputs + min(node, anatomy.hidden)
+
+
+@helper
+def _exists(anatomy: Anatomy, starts: Integers, label: int) -> bool:
+    """Whether a label belongs to an input or to a node that has a block."""
+    return label < anatomy.inputs or bool(starts[label - anatomy.inputs] >= 0)
+
+
+class Mutating(NamedTuple):
+    """How genomes mutate. The rates are per gene."""
+
+    value_rate: float
+    marker_rate: float
+    bound: float
+    protect_outputs: bool
+
+
+@kernel
+def mutate(genomes: Genomes, agents: Integers, mutating: Mutating, key: int) -> None:
+    """Change some weights and thresholds of these agents, dormant ones too, and flip markers."""
+    kinds, labels, values, anatomy = genomes
+    length, bound = kinds.shape[1], mutating.bound
+    values_rarity, markers_rarity = gap_scale(mutating.value_rate), gap_scale(mutating.marker_rate)
+    hits, flips = 0, 0
+    next_hit, next_flip = gap(key, 0, values_rarity), gap(key + 1, 0, markers_rarity)
+    for agent in agents:
+        while next_hit < length:
+            if has_value(kinds[agent, next_hit]):
+                value = values[agent, next_hit] * (4 * uniform(key + 2, hits) - 1)
+                values[agent, next_hit] = min(max(value, -bound), bound)
+            hits += 1
+            next_hit += 1 + gap(key, hits, values_rarity)
+        while next_flip < length:
+            kind = kinds[agent, next_flip]
+            is_output = (
+                kind == START and labels[agent, next_flip] >= anatomy.inputs + anatomy.hidden
+            )
+            if kind != LINK and not (is_output and mutating.protect_outputs):
+                kinds[agent, next_flip] = kind ^ ON
+            flips += 1
+            next_flip += 1 + gap(key + 1, flips, markers_rarity)
+        next_hit, next_flip = next_hit - length, next_flip - length
+
+
+def with_learning(genomes: Genomes, learned: Networks, bound: float) -> Genomes:
+    """Genomes that decode to the learned networks, as far as the weight bound allows."""
+    written = genomes._replace(values=genomes.values.copy())
+    _add_gains(written, learned._replace(weights=learned.weights - decode(genomes).weights))
+    np.clip(written.values, -bound, bound, out=written.values)
+    return written
+
+
+@kernel
+def _add_gains(genomes: Genomes, gains: Networks) -> None:
+    kinds, labels, values, _ = genomes
+    _, nodes, sources = gains.links.shape
+    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
+    for agent in range(len(kinds)):
+        find_blocks(genomes, agent, starts, stops)
+        unclaimed = gains.weights[agent // LANES, :, :, agent % LANES]
+        for node in range(nodes):
+            if starts[node] >= 0:
+                values[agent, starts[node]] += unclaimed[node, sources - 1]
+            for turn in range(starts[node] + 1, stops[node]):
+                place = wrap(turn, kinds.shape[1])
+                source = labels[agent, place]
+                if kinds[agent, place] == LINK and source < sources - 1:
+                    values[agent, place] += unclaimed[node, source]
+                    unclaimed[node, source] = 0  # a duplicate link gains nothing more

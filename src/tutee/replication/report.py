@@ -1,0 +1,175 @@
+"""What a reproduction leaves for its reader: tables of verdicts, and the report.
+
+How the verdicts fare under other readings.
+
+The map of verdicts by claim and reading.
+"""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from matplotlib.figure import Figure
+
+from tutee.analysis.exports import write
+from tutee.analysis.plots import style
+from tutee.analysis.report.page import Chapter, Panel, write_report
+from tutee.analysis.results import Results
+from tutee.replication.presets import PRESETS, preset_of
+from tutee.replication.readings import READINGS, prefix
+from tutee.replication.verdicts import Evidence, Verdicts, judge
+
+TITLE = "Curran and O'Riordan's experiments, rerun"
+
+_CLAIMS = (
+    '"Higher" compares the cultural arm with the evolutionary arm. A claim is supported if tests '
+    "show that all of its parts hold, and contradicted if they show that one fails. Holm's "
+    "correction runs over the claims of each experiment. Inconclusive means that this many runs "
+    "cannot tell. An easy claim is one that almost any model would meet."
+)
+_PARTS = (
+    "Each part is a contrast between a run's means over windows of generations, which must be "
+    "above its margin or within it. Diversities are compared by their logarithms. A part with "
+    "several windows shows the least favourable. Intervals are 95%, and these verdicts are not "
+    "corrected for their number."
+)
+_READINGS = (
+    "Each reading settles one question that the papers leave open in another way than the presets "
+    "do. The most literal takes the papers at their plainest word on every question. The table "
+    "counts the readings that give each verdict. Its last column names those that contradict a "
+    "claim which the presets support, or that support one which the presets do not."
+)
+
+
+def write_reproduction(
+    folder: Path, published: Mapping[str, Results], varied: Mapping[str, Results]
+) -> Verdicts:
+    """Write the verdicts and the report on some presets' results, and on their other readings."""
+    verdicts = judge({name: Evidence(name, results) for name, results in published.items()})
+    _save(verdicts.claims, folder / "claims.csv")
+    _save(verdicts.parts, folder / "claim-parts.csv")
+    preface = [Panel("Verdicts", _CLAIMS, shown(verdicts.claims))]
+    if verdicts.parts.height:
+        preface.append(Panel("The claims, part by part", _PARTS, _shown_parts(verdicts.parts)))
+    if varied:
+        table = verdict_map(published, varied)
+        _save(table, folder / "readings.csv")
+        preface.append(Panel("Claims by readings", _READINGS, standing(table), map_figure(table)))
+    chapters = [_chapter(name, results) for name, results in published.items()]
+    write_report(folder, chapters, title=TITLE, preface=preface)
+    return verdicts
+
+
+def _chapter(name: str, results: Results) -> Chapter:
+    preset = PRESETS[name]
+    title = preset.title if preset_of(results.study) else f"{name}, with other settings"
+    return Chapter(results, title, preset.figures)
+
+
+def shown(claims: pl.DataFrame) -> pl.DataFrame:
+    """The verdicts as a reader wants them."""
+    withheld = pl.col("note").str.starts_with("withheld")
+    easy = pl.when("easy").then(pl.lit(" (easy)")).otherwise(pl.lit(""))
+    return claims.select(
+        "id",
+        claim=pl.col("claim") + easy,
+        source="source",
+        verdict=pl.when(withheld).then(pl.lit("withheld")).otherwise("verdict"),
+        note=pl.col("note").str.strip_prefix("withheld: "),
+    )
+
+
+def _shown_parts(parts: pl.DataFrame) -> pl.DataFrame:
+    numbers = "difference", "low", "high", "effect_size", "n"
+    return parts.select(
+        "id", "part", "verdict", *numbers, "direction", "margin", "test", "contrast"
+    )
+
+
+def _save(table: pl.DataFrame, path: Path) -> None:
+    write(path, table.write_csv().encode())
+
+
+PRESETS_ROW = "the presets"
+
+
+def verdict_map(published: Mapping[str, Results], varied: Mapping[str, Results]) -> pl.DataFrame:
+    """A row for each claim under the presets, and under each reading that changes its preset."""
+    usual = {name: Evidence(name, results) for name, results in published.items()}
+    frames = [judge(usual).claims.with_columns(reading=pl.lit(PRESETS_ROW))]
+    for name, _ in READINGS:
+        own = {
+            preset: Evidence(preset, results, prefix(name))
+            for preset, results in varied.items()
+            if f"{prefix(name)}culture" in results.study.arms
+        }
+        if own:
+            claims = judge(usual | own).claims.filter(pl.col("preset").is_in(list(own)))
+            frames.append(claims.with_columns(reading=pl.lit(name)))
+    return pl.concat(frames).select(
+        "reading", "id", "verdict", "preset", "p_holds", "p_fails", "note"
+    )
+
+
+def standing(verdicts: pl.DataFrame) -> pl.DataFrame:
+    """A row for each claim of a map: how many readings give each verdict, and which dissent."""
+    verdict, reading = pl.col("verdict"), pl.col("reading")
+    names = "supported", "inconclusive", "contradicted"
+    opposite = (
+        pl.when(verdict.first() == "supported")
+        .then(pl.lit("contradicted"))
+        .otherwise(pl.lit("supported"))
+    )
+    return verdicts.group_by("id", maintain_order=True).agg(
+        verdict.first().alias("presets"),
+        *((verdict == name).slice(1).sum().alias(name) for name in names),
+        reading.filter(verdict == opposite).str.join(", ").alias("reversed by"),
+    )
+
+
+_LOOKS: dict[str, dict[str, Any]] = {
+    "supported": {"marker": "o", "color": style.BLUE, "markersize": 7.0},
+    "contradicted": {"marker": "X", "color": style.VERMILION, "markersize": 7.0},
+    "inconclusive": {"marker": "o", "color": style.GREY, "markersize": 3.5, "fillstyle": "none"},
+}
+_LEFT, _TOP, _ROW = 1.62, 0.3, 0.16
+"""Inches."""
+
+
+def map_figure(verdicts: pl.DataFrame) -> Figure:
+    """Draw the rows of `robustness.verdict_map`."""
+    readings = verdicts["reading"].unique(maintain_order=True).to_list()
+    claims = verdicts.select("id", "preset").unique(maintain_order=True).rows()
+    looks: dict[str, dict[str, Any]] = {
+        name: look | {"linestyle": "none", "markeredgewidth": 0.6} for name, look in _LOOKS.items()
+    }
+    note = "A blank: the reading is that preset's own, or does not apply to its task."
+    legend = [style.key(name, look) for name, look in looks.items()]
+    figure, axes = style.canvas(_TOP + _ROW * len(readings) + 0.05, legend, note)
+
+    gaps = itertools.accumulate(a[1] != b[1] for a, b in itertools.pairwise([claims[0], *claims]))
+    slots = [place + gap / 2 for place, gap in enumerate(gaps)]
+    pitch = min((style.WIDTH - _LEFT - 0.15) / (slots[-1] + 0.5), 0.35)
+    x = {
+        claim: _LEFT + (slot + 0.5) * pitch for (claim, _), slot in zip(claims, slots, strict=True)
+    }
+    y = {reading: _TOP + (row + 0.5) * _ROW for row, reading in enumerate(readings)}
+    for claim, at in x.items():
+        axes.text(
+            at, _TOP - 0.03, claim, size=style.SMALL - 1, ha="center", va="bottom", rotation=90
+        )
+    for row, (reading, at) in enumerate(y.items()):
+        weight = "normal" if row else "bold"
+        axes.text(
+            _LEFT - 0.05, at, reading, size=style.SMALL, ha="right", va="center", weight=weight
+        )
+        if row % 2 == 0:
+            axes.axhspan(at - _ROW / 2, at + _ROW / 2, color=style.FAINT, alpha=0.6, linewidth=0)
+    for name, look in looks.items():
+        cells = verdicts.filter(pl.col("verdict") == name)
+        axes.plot(
+            [x[claim] for claim in cells["id"]], [y[each] for each in cells["reading"]], **look
+        )
+    return figure

@@ -1,0 +1,1 @@
+"""Saved agents: their arrays, their JSON files, and their predictions."""

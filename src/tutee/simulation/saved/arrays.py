@@ -1,0 +1,127 @@
+"""Saved agents as arrays: champions, snapshots and the agents that a study starts from."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tutee.compiled.lanes import LANES, Floats, Integers
+from tutee.errors import InputError
+from tutee.model.genome import Anatomy, Genomes, check_genomes, select
+from tutee.model.network import Networks, decode
+from tutee.model.selection import Fitness
+from tutee.simulation.population import State
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class AgentArrays:
+    """Some agents of one generation of one run, with all that their answers depend on."""
+
+    generation: int
+    numbers: Integers
+    """[agent]: its number in its generation."""
+    fitness: Fitness
+    genomes: Genomes
+    weights: Floats
+    """[agent, node, source], after learning. Learning changes no links, so genomes give those."""
+    reversed: str
+    """A digit for each case of the task, 1 if it is reversed. A single digit stands for all."""
+    encoding: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """The task's: what inputs and outputs stand for."""
+    games: Sequence[list[dict[str, Any]]] | None = None
+    """[agent]: its games. Only champions have a list, which is empty unless the task is a game."""
+    run: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """The arm, swept values and replicate, where they are known."""
+
+    @classmethod
+    def from_state(cls, state: State, agents: Integers) -> Self:
+        """Copy some agents of a generation."""
+        weights = state.networks.weights[agents // LANES, :, :, agents % LANES]
+        genomes, world = select(state.genomes, agents), world_digits(state.reversed)
+        return cls(state.generation, agents, state.fitness[agents], genomes, weights, world)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, places: Sequence[int] | Integers) -> Self:
+        """The agents at some places."""
+        at = np.asarray(places)
+        return dataclasses.replace(
+            self,
+            numbers=self.numbers[at],
+            fitness=self.fitness[at],
+            genomes=select(self.genomes, at),
+            weights=self.weights[at],
+            games=self.games and [self.games[place] for place in places],
+        )
+
+    def networks(self, *, learned: bool = True) -> Networks:
+        """The agents' networks after learning, or at birth."""
+        networks = decode(self.genomes)
+        if learned:
+            for agent, weights in enumerate(self.weights):
+                linked = links_of(networks, agent)
+                networks.weights[agent // LANES, :, :, agent % LANES] = np.where(linked, weights, 0)
+        return networks
+
+    def reversed_cases(self, cases: int) -> NDArray[np.bool_]:
+        """[case]: which of a task's cases are reversed in the agents' world.
+
+        Raises InputError if only some were, in a task with another number of cases.
+        """
+        if len(self.reversed) not in (1, cases):
+            raise InputError(
+                f"the agents were saved with {self.reversed.count('1'):,} of "
+                f"{len(self.reversed):,} cases reversed, and this task has {cases:,} cases"
+            )
+        return np.resize(np.frombuffer(self.reversed.encode(), np.uint8) == ord("1"), cases)
+
+    def columns(self) -> dict[str, Any]:
+        """A table with a row for each agent. Only the first row states the world."""
+        kinds, labels, values, anatomy = self.genomes
+        return {
+            "generation": np.full(len(self), self.generation),
+            "agent": self.numbers,
+            "fitness": self.fitness,
+            "anatomy": np.tile(anatomy, (len(self), 1)),
+            "kinds": kinds,
+            "labels": labels,
+            "values": values,
+            "weights": self.weights,
+            "reversed": [self.reversed] + [""] * (len(self) - 1),
+            **({"games": list(self.games)} if self.games else {}),
+        }
+
+
+def from_columns(table: Mapping[str, Any], encoding: Mapping[str, Any]) -> Iterator[AgentArrays]:
+    """Each generation of a table that was joined from `AgentArrays.columns`."""
+    firsts = [row for row, world in enumerate(table["reversed"]) if world]
+    for first, end in itertools.pairwise([*firsts, len(table["agent"])]):
+        rows = {name: column[first:end] for name, column in table.items()}
+        anatomy = Anatomy(*rows["anatomy"][0].tolist())
+        yield AgentArrays(
+            int(rows["generation"][0]),
+            rows["agent"],
+            rows["fitness"],
+            check_genomes(rows["kinds"], rows["labels"], rows["values"], anatomy),
+            rows["weights"],
+            rows["reversed"][0],
+            encoding,
+            rows.get("games"),
+        )
+
+
+def world_digits(reversed_: NDArray[np.bool_]) -> str:
+    """Reversed cases in the form of `AgentArrays.reversed`."""
+    uniform = reversed_.all() or not reversed_.any()
+    return (
+        ((reversed_[:1] if uniform else reversed_).astype(np.uint8) + ord("0")).tobytes().decode()
+    )
+
+
+def links_of(networks: Networks, agent: int) -> NDArray[np.bool_]:
+    """[node, source]: the links that one agent has. The last source says if it has the node."""
+    return np.asarray(networks.links[agent // LANES] >> agent % LANES & 1, np.bool_)

@@ -1,0 +1,1 @@
+"""Making a study's runs, in this process, on local workers or on a cluster."""

@@ -1,0 +1,137 @@
+"""Text that is derived from the declaration of the settings: printed studies and the reference."""
+
+import inspect
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from tutee.declaration import Section
+from tutee.model.settings import MAX_HIDDEN, MAX_INPUTS, MAX_OUTPUTS
+from tutee.simulation.dotted_keys import declared, dotted, flatten
+from tutee.simulation.memory import MAX_RUN_BYTES
+from tutee.simulation.settings import Settings
+from tutee.study.spec.definition import MAX_CONDITIONS, MAX_RUNS, Study, StudySize
+from tutee.study.spec.loading import MAX_FILE_BYTES, MAX_STUDY_BYTES
+from tutee.tasks.catalogue import TASKS
+
+_BOUNDS = {
+    "minimum": "from",
+    "exclusiveMinimum": "above",
+    "maximum": "up to",
+    "exclusiveMaximum": "below",
+}
+_TYPES = {
+    "boolean": "true or false",
+    "integer": "whole number",
+    "string": "text",
+    "object": "table",
+}
+
+
+def commented_toml(study: Study, heading: str, marks: Mapping[str, str], unmarked: str) -> str:
+    """A study file with every setting of the first condition, its description and a mark."""
+    settings = study.conditions[0].settings
+    fields = {**StudySize.model_fields, **declared(type(settings.task))}
+    in_arms = {key: fields[key].default for keys in study.arms.values() for key in keys}
+    values = dotted(settings) | in_arms | study.table()
+    lines, table = [*_comment(heading), ""], ""
+    for key in filter(values.__contains__, fields):
+        section, _, name = key.rpartition(".")
+        if section != table:
+            lines += ["", f"[{section}]"]
+            table = section
+        description = fields[key].description or f"One of {', '.join(TASKS)}."
+        assignment = f"{name} = {json.dumps(values[key])}"
+        lines += [*_comment(description), f"{assignment:<32} # {marks.get(key, unmarked)}"]
+    for arm, keys in study.arms.items():
+        lines += ["", f"[arms.{arm}]", *(f"{key} = {json.dumps(keys[key])}" for key in keys)]
+    return "\n".join(lines)
+
+
+def _comment(text: str) -> list[str]:
+    return [
+        f"# {row}".rstrip() for line in text.splitlines() for row in textwrap.wrap(line, 98) or [""]
+    ]
+
+
+def settings_reference() -> str:
+    """Every setting, as Markdown."""
+    return "\n\n".join(_blocks())
+
+
+def _blocks() -> Iterator[str]:
+    yield "# Settings"
+    yield (
+        "Every key that a study file, an arm, a sweep or `--set` can take. `tutee settings` prints "
+        "this page. [Studies](studies.md) tells how they fit together. A kind of task "
+        "may have defaults of its own for the other tables; they are listed with the task."
+    )
+    sections = {name: type(field.default) for name, field in Settings.model_fields.items()}
+    tables = {name: each for name, each in sections.items() if issubclass(each, Section)}
+    yield "## At the top of the file"
+    yield _table(*_rows(StudySize), *_rows(Settings, *tables))
+    for kind, task in TASKS.items():
+        yield from (f'## `[task]` with `kind = "{kind}"`', _summary(task))
+        if rows := list(_rows(task, "kind")):
+            yield _table(*rows)
+        if task.defaults:
+            yield f"Defaults that differ for this kind: {_assignments(flatten(task.defaults))}."
+        if task.changeable:
+            yield f"A schedule can change {', '.join(f'`{key}`' for key in task.changeable)}."
+    for name, section in tables.items():
+        if name != "task":
+            yield from (f"## `[{name}]`", _summary(section), _table(*_rows(section)))
+    yield "## Other limits"
+    yield (
+        f"- A study has at most {MAX_CONDITIONS:,} conditions and {MAX_RUNS:,} runs.\n"
+        f"- A study file has at most {MAX_STUDY_BYTES:,} bytes, and a file that it names "
+        f"{MAX_FILE_BYTES:,}.\n"
+        f"- A network has at most {MAX_INPUTS:,} inputs, {MAX_HIDDEN} hidden nodes (dormant ones "
+        f"included) and {MAX_OUTPUTS} outputs.\n"
+        f"- A run needs at most {MAX_RUN_BYTES / 1e9:g} GB of memory, apart from what your own "
+        "code allocates. Each worker holds one run; `--dry-run` gives a study's figures."
+    )
+
+
+def _summary(section: type[Section]) -> str:
+    return inspect.cleandoc(section.__doc__ or "")
+
+
+def _assignments(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"`{key} = {json.dumps(value)}`" for key, value in values.items())
+
+
+def _table(*rows: str) -> str:
+    return "\n".join(["| Key | Default | Values | Meaning |", "|---|---|---|---|", *rows])
+
+
+def _rows(section: type[Section], *leave: str) -> Iterator[str]:
+    schemas = section.model_json_schema()["properties"]
+    for name, field in section.model_fields.items():
+        if name not in leave:
+            values = _values(schemas[name])
+            yield f"| `{name}` | {_default(field)} | {values} | {field.description} |"
+
+
+def _default(field: FieldInfo) -> str:
+    return "needed" if field.is_required() else f"`{json.dumps(field.default)}`"
+
+
+def _values(schema: Mapping[str, Any]) -> str:
+    """A JSON schema in words."""
+    if "enum" in schema:
+        return ", ".join(f"`{json.dumps(choice)}`" for choice in schema["enum"])
+    if "anyOf" in schema:
+        return " or ".join(map(_values, schema["anyOf"]))
+    if schema["type"] == "array":
+        most = f" of up to {schema['maxItems']:,}" if "maxItems" in schema else ""
+        return f"list{most}: {_values(schema['items'])}"
+    bounds = (f"{word} {_number(schema[key])}" for key, word in _BOUNDS.items() if key in schema)
+    return f"{_TYPES.get(schema['type'], schema['type'])} {', '.join(bounds)}".rstrip()
+
+
+def _number(value: float) -> str:
+    return f"{int(value) if value == int(value) else value:,}"

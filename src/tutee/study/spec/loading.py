@@ -1,0 +1,212 @@
+"""From a study file, or a table of Python values, to a study with its attachments.
+
+Nothing here runs the user's code or imports Numba.
+
+What a study must meet to be run. A stored study opens without it. Imports no Numba.
+"""
+
+import dataclasses
+import json
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from pathlib import Path, PurePath
+from typing import Any, get_args
+
+import numpy as np
+
+from tutee.declaration import Section
+from tutee.errors import InputError
+from tutee.simulation.dotted_keys import MAX_NESTING, Reference, phases
+from tutee.simulation.settings import Settings
+from tutee.study.spec.definition import Condition, Study, define, untimed
+from tutee.tasks.table.formats import is_frame, parquet_of
+from tutee.tasks.user_code import imported_files, source_file
+
+MAX_STUDY_BYTES = 2_000_000
+MAX_FILE_BYTES = 1_000_000_000
+LIVE = "<python>:"
+"""How the reference to an object that was handed over from Python begins."""
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    """The table in a study file."""
+    content = _read(path, MAX_STUDY_BYTES)
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def make_study(
+    name: str, table: Mapping[str, Any], overrides: Mapping[str, Any], home: Path
+) -> Study:
+    """Check a study and attach what it names. Paths are relative to `home`."""
+    attachments: dict[str, Any] = {}
+    table, overrides = (_plain(each, attachments, ()) for each in (table, overrides))
+    moved = table.pop("files", {})
+    if not isinstance(moved, dict) or not all(isinstance(to, str) for to in moved.values()):
+        raise InputError('[files] says where files are now, as in "data.csv" = "copy.csv"')
+    study = define(name, table, overrides)
+    frames = {name for name, value in attachments.items() if isinstance(value, bytes)}
+    if stray := attachments.keys() - set(study.code) - frames:
+        raise InputError(f"{min(stray)} is a Python object, given to a setting that takes none")
+
+    # A frame has no file until the results folder keeps its copy.
+    places = {ref.text: Path(ref.text) for ref in study.references if ref.text in frames}
+    found = {file: home / os.path.expanduser(to) for file, to in moved.items()}  # noqa: PTH111
+    for reference in study.references:
+        if reference.text.startswith(LIVE) and reference.text not in attachments:
+            raise InputError(
+                f"{reference.key} was the Python object {reference.text.removeprefix(LIVE)}, which "
+                "a file cannot hold; hand it to tutee.load again, or name it as 'file.py:name'"
+            )
+        if (file := file_of(reference)) and file not in places:
+            places[file] = found.get(file, home / os.path.expanduser(file))  # noqa: PTH111
+            attachments[file] = _read(places[file], MAX_FILE_BYTES, f"{reference.key}: ")
+    for file in filter(None, map(source_file, study.code)):
+        attachments[f"{file}:__file__"] = str(places[file].absolute())
+        _attach_imports(file, attachments, places, found)
+    absolute = {file: str(place.absolute()) for file, place in places.items()}
+    return dataclasses.replace(study, attachments=attachments, places=absolute)
+
+
+def _attach_imports(
+    file: str, attachments: dict[str, Any], places: dict[str, Path], moved: Mapping[str, Path]
+) -> None:
+    """Attaches the modules beside a code file that it imports, and those that they import."""
+    queue = [(PurePath(PurePath(file).name), file)]
+    for path, name in queue:
+        for imported in imported_files(path, attachments[name]):
+            key = (PurePath(file).parent / imported).as_posix()
+            place = moved.get(key, places[file].parent / imported)
+            if imported not in dict(queue) and os.path.isfile(place):  # noqa: PTH113
+                places[key], attachments[key] = place, _read(place, MAX_FILE_BYTES)
+                queue.append((imported, key))
+
+
+def file_of(reference: Reference) -> str | None:
+    """The file that a setting names, if it names one."""
+    return source_file(reference.text) if reference.is_code else reference.text
+
+
+def _read(path: Path, limit: int, prefix: str = "") -> bytes:
+    try:
+        if not path.is_file():
+            raise InputError(f"{prefix}there is no file {path.absolute()}; check the path")
+        if path.stat().st_size > limit:
+            raise InputError(f"{prefix}{path} is past the limit of {limit:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{prefix}cannot read {path}: {error.strerror}") from None
+
+
+def _plain(value: Any, objects: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    """A value as TOML would give it. Python objects and frames become keys of `objects`."""
+    if len(keys) > 2 * MAX_NESTING:
+        raise InputError(f"tables and lists nest at most {MAX_NESTING} deep")
+    key = ".".join(filter(None, keys))
+    match value:
+        case None:
+            raise InputError(f"{key}: a study file cannot hold None; leave the key out")
+        case np.generic() | np.ndarray():
+            return value.tolist()
+        case Path():
+            return str(value)
+        case _ if key.endswith("task.path") and is_frame(value):
+            content = parquet_of(value)
+            objects[name := f"frame-{sha256(content).hexdigest()[:12]}.parquet"] = content
+            return name
+        case Mapping() if key.endswith("task.relabel"):
+            # As keys, classes would be split at their dots, and merged with an earlier step's.
+            return _plain(list(value.items()), objects, keys)
+        case Mapping():
+            return {
+                str(key): _plain(item, objects, (*keys, str(key))) for key, item in value.items()
+            }
+        case list() | tuple() | range():
+            return [_plain(item, objects, (*keys, "")) for item in value]
+    if callable(value) or type(value).__module__ not in ("builtins", "datetime"):
+        return _refer(value, objects)
+    return value
+
+
+def _refer(value: Any, objects: dict[str, Any]) -> str:
+    name = LIVE + getattr(value, "__name__", type(value).__name__).strip("<>")
+    reference, namesakes = name, 1
+    while objects.setdefault(reference, value) is not value:
+        namesakes += 1
+        reference = f"{name}_{namesakes}"
+    return reference
+
+
+def check_runnable(study: Study) -> None:
+    """Raises InputError if a swept key affects no arm, or if a run would be past the limits.
+
+    A task whose size depends on a file or on code is checked when it is built.
+    """
+    for key in study.sweep:
+        if all(_is_idle(key, condition) for condition in study.conditions):
+            causes = sorted({cause for each in study.conditions for cause in _causes(key, each)})
+            since = f", since {' and '.join(causes[:4])}" if causes else ""
+            raise InputError(
+                f"sweep: {key} affects no arm{since}; take it out of the sweep, or change "
+                f"{'that' if causes else 'the settings that switch it off'}"
+            )
+    for condition in study.conditions:
+        if dimensions := condition.settings.task.dimensions():
+            try:
+                condition.settings.check_size(dimensions)
+            except InputError as error:
+                where = f"{condition}: " if len(study.conditions) > 1 else ""
+                raise InputError(f"{where}{error}") from None
+
+
+def _is_idle(key: str, condition: Condition) -> bool:
+    return condition.point[key] is None or any(_unmet_needs(key, condition.settings))
+
+
+def _causes(key: str, condition: Condition) -> Iterator[str]:
+    """Why a key is idle: such as "culture.enabled = false"."""
+    yield from _unmet_needs(key, condition.settings)
+    table, _, name = untimed(key).partition(".")
+    section = getattr(condition.settings, table, None)
+    if isinstance(section, Section) and name in section.idle():
+        for other, value in section:
+            changed = (section.model_copy(update={other: new}) for new in _others(section, other))
+            if any(name not in each.idle() for each in changed):
+                yield f"{table}.{other} = {json.dumps(value)}"
+    elif key == "after_change.generations":
+        yield "after_change sets nothing that has an effect"
+
+
+def _others(section: Section, name: str) -> tuple[Any, ...]:
+    """Values of a setting that may switch other settings on."""
+    field, value = type(section).model_fields[name], getattr(section, name)
+    if isinstance(value, str):
+        choices = get_args(field.annotation) or (field.default,)
+        return tuple(choice for choice in choices if isinstance(choice, str))
+    return ([1],) if isinstance(value, list) else (1,) if isinstance(value, int | float) else ()
+
+
+def _unmet_needs(key: str, settings: Settings) -> Iterator[str]:
+    """Causes that `Section.idle` does not give, mostly because they lie in another table."""
+    name, environment, every = untimed(key), settings.environment, list(phases(settings))
+    teaches = any(each.culture.enabled and each.culture.cycles for each in every)
+    if key.startswith("after_change.") and not (
+        environment.at or environment.every or environment.chance
+    ):
+        yield "[environment] sets no change"
+    if name == "evolution.lamarckian" and not (teaches or any(p.learning.cycles for p in every)):
+        yield "agents neither learn nor are taught"
+    of_lessons = name.startswith("culture.") and name not in ("culture.enabled", "culture.cycles")
+    if of_lessons and not any(each.culture.cycles for each in every):
+        yield "culture.cycles = 0"
+    if name == "network.dormant_nodes" and not settings.network.hidden:
+        yield "network.hidden = []"
+    of_phenotypes = name in ("measures.probes", "measures.phenotype")
+    if of_phenotypes and "phenotypic_diversity" not in settings.measures.record:
+        yield "measures.record lacks phenotypic_diversity"

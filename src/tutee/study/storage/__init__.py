@@ -1,0 +1,1 @@
+"""The results folder: writing it, reading it, and deciding what may be added."""

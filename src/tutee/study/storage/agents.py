@@ -1,0 +1,52 @@
+"""A run's champions and snapshots, read from its stored pieces of either format."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tutee.compiled.streams import Streams
+from tutee.simulation.saved.arrays import AgentArrays, from_columns, world_digits
+from tutee.simulation.saved.files import from_dicts
+from tutee.simulation.settings import Job
+from tutee.simulation.timeline import Timeline
+from tutee.study.storage.files import unpack
+from tutee.study.storage.runs import ENCODING, LAST_CHAMPION, RunStore, TableName
+
+_JSON_COLUMN = "portrait"
+"""Where pieces of format 1 hold each agent, as the text that an export would have."""
+
+
+def stored_agents(ledger: RunStore, key: str, table: TableName, job: Job) -> Iterator[AgentArrays]:
+    """The saved generations in a run's ``champions`` or ``agents`` table, in order."""
+    first = ledger.first_piece(key, ENCODING, LAST_CHAMPION)
+    if ENCODING in first:
+        encoding = first[ENCODING][ENCODING][0]
+    else:
+        encoding = json.loads(first[LAST_CHAMPION][_JSON_COLUMN][0]).get("encoding", {})
+    worlds = None
+    for part in ledger.parts(key, table):
+        if _JSON_COLUMN not in part:
+            yield from from_columns(part, encoding)
+            continue
+        worlds = worlds or _worlds(ledger, key, job)
+        for group in from_dicts(_format_1_agents(part)):
+            world = next(digits for at, digits in worlds if at == group.generation)
+            yield dataclasses.replace(group, encoding=encoding, reversed=world)
+
+
+def _format_1_agents(part: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    for row, text in enumerate(part[_JSON_COLUMN]):
+        yield json.loads(text) | {name: part[name][row] for name in part.keys() - {_JSON_COLUMN}}
+
+
+def _worlds(ledger: RunStore, key: str, job: Job) -> Iterator[tuple[int, str]]:
+    """Each generation and its reversed cases. Format 1 omits them, but the settings fix them."""
+    environment, cases = job.settings.environment, 1
+    if environment.share < 1 or environment.over > 1:
+        cases = len(unpack(ledger.state(key) or b"", "state")["state"]["reversed"])
+    timeline = Timeline(job.settings, Streams(job.settings.seed, job.replicate))
+    for moment in timeline.moments(0, np.zeros(cases, bool)):
+        yield moment.generation, world_digits(moment.world.reversed)

@@ -1,0 +1,207 @@
+"""What a study has produced, in memory or on disk. Analysis reads nothing else.
+
+From the records of many runs to one frame.
+
+From stored runs to an `Outcome`. Imports no Numba.
+"""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from tutee.errors import InputError
+from tutee.study.spec.definition import Study
+from tutee.study.spec.loading import file_of
+from tutee.study.storage.files import DamageError
+from tutee.study.storage.folder import STUDY, Folder, studies_in
+from tutee.study.storage.plan import run_key, stored_study
+from tutee.study.storage.runs import RunStore, TableName
+
+if TYPE_CHECKING:
+    from tutee.simulation.saved.arrays import AgentArrays
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every frame begins with the columns that name a run.
+
+    Those are ``arm``, a column for each swept key, ``replicate``, and ``condition``, the run's
+    place in ``study.conditions``. A swept list is given as its JSON text.
+    """
+
+    study: Study
+    runs: pl.DataFrame
+    """A row for each run of the study, with ``status`` (done, partial, waiting or failed),
+    ``generations`` (how many have lived) and ``error``."""
+    table: Callable[[TableName], pl.DataFrame]
+    """The rows of the runs that are done. A measure that was not taken is null."""
+    provenance: Mapping[str, Any]
+    saved: Callable[[TableName, int, int], "Iterable[AgentArrays]"] = lambda *_: ()
+    """Given ``champions`` or ``agents``, a condition and a replicate: that run's saved agents, by
+    generation. This imports Numba."""
+
+
+_AGENT = {"generation": pl.Int64, "agent": pl.Int64, "fitness": pl.Float64}
+_SAVED = "champions", "agents"
+_MEASURED = "innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"
+_LEAST: dict[TableName, dict[str, Any]] = {
+    "generations": {
+        "generation": pl.Int64,
+        "change": pl.Boolean,
+        **dict.fromkeys(("chance", "fitness_mean", "fitness_best", *_MEASURED), pl.Float64),
+    },
+    "champions": _AGENT,
+    "agents": _AGENT,
+    "genealogy": _AGENT
+    | dict.fromkeys(("parent", "second_parent", "elder_teacher", "peer_teacher"), pl.Int64),
+}
+"""The columns that a table has even when it has no rows."""
+
+
+def run_names(study: Study) -> pl.DataFrame:
+    """The columns that name a run, for each condition's replicates in turn."""
+    conditions = pl.DataFrame(
+        [
+            pl.Series("arm", [condition.arm for condition in study.conditions]),
+            *(
+                _swept(key, [condition.point[key] for condition in study.conditions])
+                for key in study.sweep
+            ),
+        ]
+    )
+    condition, replicate = np.divmod(
+        np.arange(len(conditions) * study.replicates), study.replicates
+    )
+    return conditions[condition].with_columns(replicate=replicate, condition=condition)
+
+
+def _swept(key: str, values: list[Any]) -> pl.Series:
+    plain = [json.dumps(value) if isinstance(value, list) else value for value in values]
+    return pl.Series(key, plain, strict=False)
+
+
+def assemble(
+    names: pl.DataFrame, table: TableName, parts: Iterable[tuple[int, dict[str, Any]]]
+) -> pl.DataFrame:
+    """Join parts of a table, each given with its run's row in `names`."""
+    alike = defaultdict(list)
+    for run, stored in parts:
+        # Saved agents' genomes and networks stay out of frames; `Outcome.saved` gives them.
+        columns = {name: stored[name] for name in _AGENT} if table in _SAVED else stored
+        alike[tuple(columns)].append((run, columns))
+    frames = [_frame(group) for group in alike.values()]
+    rows = pl.concat(
+        [*frames, pl.DataFrame(schema={"_run": pl.Int64, **_LEAST[table]})], how="diagonal_relaxed"
+    )
+    if len(frames) > 1:
+        rows = rows.sort("_run", "generation", maintain_order=True)
+    return names[rows["_run"]].hstack(rows.drop("_run"))
+
+
+def _frame(parts: list[tuple[int, dict[str, Any]]]) -> pl.DataFrame:
+    """Parts that have the same columns. A frame for each would cost more than a tiny run does."""
+    runs, tables = zip(*parts, strict=True)
+    joined: dict[str, Any] = {"_run": np.repeat(runs, [len(each["generation"]) for each in tables])}
+    joined |= {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+    return pl.DataFrame(joined, nan_to_null=True)
+
+
+logger = logging.getLogger(__name__)
+
+_BOOKKEEPING = "name", "study", "defaults", "models", "checksums"
+
+
+def open_outcome(path: str | os.PathLike[str]) -> Outcome:
+    """What a folder holds at this moment. Damaged files are named in warnings."""
+    folder = Folder(Path(path).absolute())
+    if not folder.holds_study():
+        raise _no_study(Path(path))
+    try:
+        record = folder.record()
+    except DamageError as error:
+        raise InputError(
+            f"{error}; to mend it: tutee run {Path(path) / STUDY} --out {path}"
+        ) from None
+    study, ledger = stored_study(record), folder.ledger()
+    for damage in [*folder.damage(record), *ledger.damage.values()]:
+        logger.warning("%s; run the study again to mend it", damage)
+    return outcome(_with_files(study, folder.copies(record)), record["models"], ledger, record)
+
+
+def _no_study(path: Path) -> InputError:
+    if inner := studies_in(path):
+        names = ", ".join(map(str, inner[:8])) + (", ..." if inner[8:] else "")
+        return InputError(f"{path} holds studies in subfolders; name one: {names}")
+    return InputError(f"there are no results in {path}; name a folder that tutee run made")
+
+
+def _with_files(study: Study, copies: Mapping[str, Path]) -> Study:
+    """The study with the folder's copies attached, as far as they are intact."""
+    files = {file_of(reference) for reference in study.references} if copies else set()
+    kept = {name: path for name, path in copies.items() if name in files or name.endswith(".py")}
+    return dataclasses.replace(
+        study,
+        attachments={name: path.read_bytes() for name, path in kept.items()},
+        places={name: str(path) for name, path in kept.items()},
+    )
+
+
+def outcome(
+    study: Study, models: Sequence[str], ledger: RunStore, record: Mapping[str, Any]
+) -> Outcome:
+    """The outcome of a study whose conditions have these models. Tables are read when asked for."""
+    names = run_names(study)
+    keys = [run_key(model, replicate) for model in models for replicate in range(study.replicates)]
+    runs = names.with_columns(
+        generations=pl.Series([ledger.lived(key) for key in keys]),
+        error=pl.Series(
+            [ledger.damage.get(key) or ledger.errors.get(key) for key in keys], dtype=pl.String
+        ),
+    )
+    status = (
+        pl.when(pl.col("generations") == study.generations).then(pl.lit("done"))
+        .when(pl.col("error").is_not_null()).then(pl.lit("failed"))
+        .when(pl.col("generations") > 0).then(pl.lit("partial"))
+        .otherwise(pl.lit("waiting"))
+    )  # fmt: skip
+    runs.insert_column(names.width, runs.select(status=status).to_series())
+    done = (runs["status"] == "done").arg_true().to_list()
+
+    @functools.cache
+    def table(name: TableName) -> pl.DataFrame:
+        parts = ((row, part) for row in done for part in ledger.parts(keys[row], name))
+        with _still_there():
+            return assemble(names, name, parts)
+
+    def saved(name: TableName, condition: int, replicate: int) -> "Iterator[AgentArrays]":
+        from tutee.study.storage.agents import stored_agents
+
+        row = condition * study.replicates + replicate
+        job = study.job(study.conditions[condition], replicate)
+        run = names.row(row, named=True)
+        del run["condition"]
+        with _still_there():
+            for group in stored_agents(ledger, keys[row], name, job):
+                yield dataclasses.replace(group, run=run)
+
+    shown = {key: value for key, value in record.items() if key not in _BOOKKEEPING}
+    return Outcome(study, runs, table, shown, saved)
+
+
+@contextlib.contextmanager
+def _still_there() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{error} has left the results folder since it was opened") from None

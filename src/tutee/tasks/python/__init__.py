@@ -1,1 +1,0 @@
-"""A user's Python class as a task."""
