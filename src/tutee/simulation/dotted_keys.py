@@ -22,6 +22,11 @@ MAX_NESTING = 8
 _TIMED = re.compile(r"(after_change|schedule\.[^.]*)\.(?!generations$)(.+)")
 
 
+def untimed(key: str) -> str:
+    """Returns the setting that a key of ``after_change`` or ``schedule`` changes, or the key."""
+    return _TIMED.sub(r"\2", key) if _TIMED.match(key) else key
+
+
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as dotted keys. A key may be dotted already."""
     flat: dict[str, Any] = {}
@@ -179,7 +184,7 @@ def identity(settings: Settings) -> dict[str, Any]:
     flat = dotted(settings)
     for key in ("environment.at", "measures.record", "measures.snapshots"):
         flat[key] = sorted(set(flat[key]))
-    kept = {key: value for key, value in flat.items() if _TIMED.sub(r"\2", key) not in idle}
+    kept = {key: value for key, value in flat.items() if untimed(key) not in idle}
     if not any(key.startswith("after_change.") and _TIMED.match(key) for key in kept):
         del kept["after_change.generations"]
     return kept
@@ -202,7 +207,7 @@ def references(settings: Settings) -> list[Reference]:
     """All that these settings refer to outside the study file."""
     fields, found = declared(type(settings.task)), []
     for key, value in dotted(settings).items():
-        field = fields.get(_TIMED.sub(r"\2", key))
+        field = fields.get(untimed(key))
         markers = field.metadata if field else []
         for text in value if isinstance(value, list) else [value]:
             if (FILE in markers and text) or (CODE in markers and ":" in text):
