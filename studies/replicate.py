@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 import tutee
-from tutee.analysis.statistics.run_measures import window_means
+from tutee.analysis.measures import window_means
 from tutee.api.reproduction import carry_out, conclude, studies_for
 from tutee.replication.claims import BEFORE
 from tutee.replication.presets import PRESETS

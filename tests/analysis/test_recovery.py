@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from tutee.analysis.statistics.run_measures import changes, recovery, window_means
+from tutee.analysis.measures import changes, recovery, window_means
 
 
 def run(fitness, at, replicate=0, chance=0.0):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from tutee.analysis.selection import LABELS, OF_A_RUN
+from tutee.analysis.measures import LABELS, OF_A_RUN
 from tutee.errors import InputError
 
 

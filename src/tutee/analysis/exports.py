@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 import polars as pl
 
 from tutee.analysis.agents import arrays_of
-from tutee.analysis.statistics.run_measures import RUN
+from tutee.analysis.measures import RUN
 from tutee.errors import InputError
 from tutee.study.storage.files import write_whole
 from tutee.study.storage.folder import GENERATIONS, RECORD, STUDY, Folder

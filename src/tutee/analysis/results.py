@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from tutee.analysis import measures as outcomes
 from tutee.analysis.agents import arrays_of, fittest
 from tutee.analysis.exports import EXPORTS, NO_POPULATION
-from tutee.analysis.selection import COSTS, Selection, Window, narrow, require, window_of
-from tutee.analysis.statistics import run_measures as outcomes
+from tutee.analysis.measures import COSTS, require
+from tutee.analysis.selection import Selection, Window, narrow, window_of
 from tutee.errors import InputError, unknown
 from tutee.study.spec.definition import Study
 from tutee.study.storage.outcome import Outcome

@@ -14,14 +14,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tutee.analysis.agents import SavedAgent
+from tutee.analysis.measures import label, measured
 from tutee.analysis.plots.drawings import genome_figure, network_figure
-from tutee.analysis.plots.style import SMALL, panels, pen
-from tutee.analysis.selection import label, measured
+from tutee.analysis.plots.style import SMALL, arm_style, panels
 
 
 def legend(arms: list[str]) -> TagList:
     """What the lines stand for."""
-    keys = (_key(arm, f"--pen: {pen(place)['color']}") for place, arm in enumerate(arms))
+    keys = (_key(arm, f"--pen: {arm_style(place)['color']}") for place, arm in enumerate(arms))
     return TagList(*keys, _key("change", class_="change"), _key("chance", class_="chance"))
 
 
@@ -35,7 +35,7 @@ def chart(view: Any, column: str) -> Tag:
     if column not in measured(first):
         return tags.p("Not recorded: see measures.record.", class_="empty")
     curves = [
-        (rows[column], {"class": "arm", "stroke": pen(place)["color"], "data-arm": arm})
+        (rows[column], {"class": "arm", "stroke": arm_style(place)["color"], "data-arm": arm})
         for place, (arm, rows) in enumerate(view.rows.items())
     ]
     if is_fitness := "fitness" in column:

@@ -10,7 +10,7 @@ from pathlib import Path
 from htmltools import Tag, TagChild, TagList, tags
 from shiny import ui
 
-from tutee.analysis.selection import label
+from tutee.analysis.measures import label
 from tutee.lab.form import Field
 from tutee.lab.runs import LATEST, WINNER
 from tutee.replication.presets import PRESETS

@@ -13,7 +13,7 @@ from shiny import Inputs, Outputs, Session, reactive, render, req, ui
 from shiny.types import SilentException
 
 import tutee
-from tutee.analysis.selection import label, measured
+from tutee.analysis.measures import label, measured
 from tutee.lab import board, form, page
 from tutee.lab import figures as charts
 from tutee.lab import page as widgets

@@ -7,24 +7,15 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from tutee.analysis import measures as outcomes
 from tutee.analysis.agents import arrays_of, caption, fittest
+from tutee.analysis.measures import COSTS, ENDINGS, OF_A_RUN, label, require
 from tutee.analysis.plots import drawings
 from tutee.analysis.plots.curves import Quantity, curves_figure
 from tutee.analysis.plots.style import Band
 from tutee.analysis.plots.sweeps import arm_series, difference_series, sweep_figure
 from tutee.analysis.results import Results
-from tutee.analysis.selection import (
-    COSTS,
-    ENDINGS,
-    OF_A_RUN,
-    Selection,
-    Window,
-    label,
-    narrow,
-    require,
-    window_of,
-)
-from tutee.analysis.statistics import run_measures as outcomes
+from tutee.analysis.selection import Selection, Window, narrow, window_of
 from tutee.errors import InputError, unknown
 
 CURVES = {

@@ -12,9 +12,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from tutee.analysis.measures import CHANCE, label
 from tutee.analysis.plots import style
 from tutee.analysis.plots.style import Band, band_for, spread, statement
-from tutee.analysis.selection import CHANCE, Point, Selection, Window, describe, label
+from tutee.analysis.selection import Point, Selection, Window, describe
 
 Numbers: TypeAlias = NDArray[np.float64]
 
@@ -187,7 +188,7 @@ def _marks(changes: pl.DataFrame) -> tuple[Numbers, Numbers]:
 
 
 def _pen(curve: _Curve, selection: Selection) -> dict[str, object]:
-    pen = style.pen(selection.place(curve.arm))
+    pen = style.arm_style(selection.place(curve.arm))
     at_birth = {"linestyle": (0, (2, 1)), "markerfacecolor": "white", "linewidth": 1.0}
     return pen | at_birth if curve.stage == ", before teaching" else pen
 
@@ -226,7 +227,7 @@ def _draw(axes: Axes, panel: _Panel, selection: Selection, window: Window) -> No
         (line,) = axes.plot(*chance.to_numpy().T, drawstyle="steps-post", zorder=4)
         line.set(**_CHANCE, marker="_" if chance.height == 1 else "", markersize=30)
         if len(panel.chances) > 1:
-            line.set_color(style.pen(selection.place(arm))["color"])
+            line.set_color(style.arm_style(selection.place(arm))["color"])
     _draw_changes(axes, panel.changes, window)
     axes.set_xlim((first, stop) if stop - first > 20 else (first - 0.5, stop - 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))

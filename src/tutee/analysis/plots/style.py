@@ -51,7 +51,7 @@ def plain(text: object, width: int = 100) -> str:
     return "\n".join(lines).replace("$", r"\$")
 
 
-def pen(place: int) -> dict[str, Any]:
+def arm_style(place: int) -> dict[str, Any]:
     """How the arm at this place in a study is drawn: a colour, and a marker as a second cue."""
     colour, marker = PALETTE[place % len(PALETTE)], MARKERS[place % len(MARKERS)]
     return {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.2}

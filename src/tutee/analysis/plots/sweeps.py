@@ -127,7 +127,7 @@ def _curves(
     values = selection.values[x]
     numeric = len(values) > 1 and are_numbers(values)
     ticks, foot = categories([brief(value) for value in values], 6)
-    legend = [style.key(each.name, style.pen(each.place)) for each in series]
+    legend = [style.key(each.name, style.arm_style(each.place)) for each in series]
     figure, (axes,) = style.panels([""], 1, legend, note, foot=0.5 if numeric else foot)
     for number, each in enumerate(series):
         found = spread(each.rows, "point", pl.col("value"), band)
@@ -141,7 +141,7 @@ def _curves(
             _bars(axes, found, each.place)
         if censored := each.censored():
             ringed = found.filter(pl.col("point").is_in(censored))
-            colour = style.pen(each.place)["color"]
+            colour = style.arm_style(each.place)["color"]
             axes.scatter(ringed["x"], ringed["mean"], 130, facecolors="none", edgecolors=colour)
     if series[0].is_difference:
         axes.axhline(0, color=style.GREY, linewidth=0.7, zorder=1)
@@ -157,15 +157,15 @@ def _curves(
 
 def _curve(axes: Axes, found: pl.DataFrame, place: int) -> None:
     x, mean, low, high = found.select("x", "mean", "low", "high").to_numpy().T
-    axes.plot(x, mean, markevery=1 + len(x) // 30, **style.pen(place))
-    style.shade(axes, x, low, high, style.pen(place)["color"])
+    axes.plot(x, mean, markevery=1 + len(x) // 30, **style.arm_style(place))
+    style.shade(axes, x, low, high, style.arm_style(place)["color"])
 
 
 def _bars(axes: Axes, found: pl.DataFrame, place: int) -> None:
     """Values that have no order are not joined up."""
     x, mean, low, high = found.select("x", "mean", "low", "high").to_numpy().T
-    axes.plot(x, mean, linestyle="", **style.pen(place))
-    axes.vlines(x, low, high, color=style.pen(place)["color"], alpha=0.4, linewidth=3)
+    axes.plot(x, mean, linestyle="", **style.arm_style(place))
+    axes.vlines(x, low, high, color=style.arm_style(place)["color"], alpha=0.4, linewidth=3)
 
 
 def _number_line(axes: Axes, values: list[float]) -> None:

@@ -19,14 +19,22 @@ import jinja2
 import polars as pl
 from matplotlib.figure import Figure
 
+from tutee.analysis import measures as recovery
 from tutee.analysis.agents import fittest
 from tutee.analysis.exports import protect_inputs, write
+from tutee.analysis.measures import (
+    AT_A_CHANGE,
+    CHANCE,
+    COSTS,
+    DIVERSITIES,
+    label,
+    means,
+    measured,
+    of_changes,
+)
 from tutee.analysis.plots.by_name import CURVES, columns_of
 from tutee.analysis.report import tables as tabulation
 from tutee.analysis.results import Results
-from tutee.analysis.selection import CHANCE, COSTS, DIVERSITIES, label, measured
-from tutee.analysis.statistics import run_measures as recovery
-from tutee.analysis.statistics.run_measures import AT_A_CHANGE, means, of_changes
 from tutee.tasks.games.rules import GameSettings
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from tutee.analysis.selection import describe, label, shown
+from tutee.analysis.measures import label
+from tutee.analysis.selection import describe, shown
 from tutee.simulation.dotted_keys import dotted, flatten
 from tutee.study.spec.definition import Study
 

@@ -15,9 +15,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tutee.analysis.selection import COSTS, DIVERSITIES, OF_A_RUN, Selection, Window, measured
+from tutee.analysis.measures import (
+    COSTS,
+    DIVERSITIES,
+    OF_A_RUN,
+    RUN,
+    check,
+    measured,
+    of_changes,
+    per_run,
+    within,
+)
+from tutee.analysis.selection import Selection, Window
 from tutee.analysis.statistics import paired as statistics
-from tutee.analysis.statistics.run_measures import RUN, check, of_changes, per_run, within
 from tutee.errors import InputError, unknown
 
 
