@@ -46,7 +46,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", [PAGES[0], *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda p: p.name
+    "page", sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]), ids=lambda p: p.name
 )
 def test_links_lead_somewhere(page):
     text = BLOCK.sub("", page.read_text("utf-8"))
