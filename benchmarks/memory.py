@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import tutee
+from tutee.simulation.memory import run_memory
 from tutee.simulation.settings import MEASURES
 from tutee.study.execution import work
 
@@ -85,7 +86,7 @@ def main(names):
             with process() as fresh:
                 peaks.append(fresh.submit(measure, name, on_worker).result())
         settings = load(name).conditions[0].settings
-        bound = settings.memory(settings.task.dimensions()).peak
+        bound = run_memory(settings, settings.task.dimensions()).peak
         exceeded |= max(peaks) > bound
         print(f"| {name} |", *(f"{each / 1e6:,.0f} |" for each in (bound, *peaks)), flush=True)
     return int(exceeded)

@@ -14,7 +14,7 @@ from plain.samples import (
 )
 
 from tutee.model.activation import shared
-from tutee.model.breeding import Crossing, cross, reproduce, with_learning
+from tutee.model.breeding import CrossoverSettings, cross, reproduce, with_learning
 from tutee.model.genome import (
     END,
     END_OFF,
@@ -29,7 +29,7 @@ from tutee.model.genome import (
 from tutee.model.network import decode
 from tutee.model.selection import SCHEMES
 from tutee.model.settings import EvolutionSettings, LearningSettings, NetworkSettings
-from tutee.model.teaching import practise
+from tutee.model.teaching import learn_answers
 
 KEY = 50_000
 ANATOMY = Anatomy(3, 6, 2)
@@ -44,17 +44,17 @@ def evolution(**changes):
 
 
 def bred(agents, network=NETWORK, **changes):
-    """Each child's first parent, the children, and their lineage."""
+    """Each child's first parent, the children, and their parents_of."""
     parents, fitness = founders(NETWORK, ANATOMY, agents, KEY), np.arange(agents, dtype=float)
-    children, lineage = reproduce(parents, fitness, evolution(**changes), network, KEY + 16)
-    return select(parents, lineage[:, 0]), children, lineage
+    children, parents_of = reproduce(parents, fitness, evolution(**changes), network, KEY + 16)
+    return select(parents, parents_of[:, 0]), children, parents_of
 
 
-def crossing_of(parents, mates, crossing):
+def crossing_of(parents, mates, crossover):
     children = blank_genomes(len(mates), parents.kinds.shape[1], parents.anatomy)
-    lineage = np.empty((len(mates), 2), np.int64)
-    cross(parents, mates, np.arange(len(mates)), crossing, KEY, children, lineage)
-    return unpack(children), lineage.tolist()
+    parents_of = np.empty((len(mates), 2), np.int64)
+    cross(parents, mates, np.arange(len(mates)), crossover, KEY, children, parents_of)
+    return unpack(children), parents_of.tolist()
 
 
 def traceable(agents, anatomy):
@@ -78,9 +78,9 @@ def stretch_of(child, donor):
 @pytest.mark.parametrize("shifted", [False, True])
 def test_crossover_swaps_one_stretch_and_repairs_links(agents, anatomy, shifted):
     packed, mates = traceable(agents, anatomy), np.arange(max(agents, 12) // 2 * 2) % agents
-    children, lineage = crossing_of(packed, mates, Crossing(1.0, shifted, False))
+    children, parents_of = crossing_of(packed, mates, CrossoverSettings(1.0, shifted, False))
     parents, stretches, repairs = unpack(packed), [], 0
-    for birth, (child, (parent, donor)) in enumerate(zip(children, lineage, strict=True)):
+    for birth, (child, (parent, donor)) in enumerate(zip(children, parents_of, strict=True)):
         assert (parent, donor) == (mates[birth], mates[birth ^ 1])
         stretches.append(stretch_of(child, parents[donor]))
         assert child == plain.crossed(parents[parent], parents[donor], stretches[-1], anatomy)
@@ -97,7 +97,7 @@ def test_repair_takes_the_nearest_source_and_the_lower_on_a_tie():
         return [*starts, Gene(0.0, 4, START), Gene(1.0, 2, LINK)]
 
     parents, mates = pack([genome(1, 2, 3), genome(1, 3)], Anatomy(1, 3, 1)), np.arange(200) % 2
-    children, _ = crossing_of(parents, mates, Crossing(1.0, False, True))
+    children, _ = crossing_of(parents, mates, CrossoverSettings(1.0, False, True))
     # Without node 2, the first parent's link turns to node 1, and the second's stays silent.
     found = {(child[1].kind, child[4].label) for child in children}
     assert found == {(START, 2), (START_OFF, 1), (START_OFF, 2)}
@@ -105,19 +105,19 @@ def test_repair_takes_the_nearest_source_and_the_lower_on_a_tie():
 
 def test_a_crossover_that_would_silence_an_output_is_called_off():
     packed, mates, outputs = traceable(130, ANATOMY), np.arange(130), {*output_labels(ANATOMY)}
-    free, _ = crossing_of(packed, mates, Crossing(1.0, True, False))
-    children, lineage = crossing_of(packed, mates, Crossing(1.0, True, True))
+    free, _ = crossing_of(packed, mates, CrossoverSettings(1.0, True, False))
+    children, parents_of = crossing_of(packed, mates, CrossoverSettings(1.0, True, True))
     for birth, parent in enumerate(unpack(packed)):
         loses = outputs & plain.blocks(parent).keys() - plain.blocks(free[birth]).keys()
         expected = (parent, -1) if loses else (free[birth], birth ^ 1)
-        assert (children[birth], lineage[birth][1]) == expected
-    assert 10 < sum(donor < 0 for _, donor in lineage) < 120
+        assert (children[birth], parents_of[birth][1]) == expected
+    assert 10 < sum(donor < 0 for _, donor in parents_of) < 120
 
 
 @pytest.mark.parametrize("rate", [0.0, 0.6, 1.0])
 def test_pairs_are_crossed_at_the_set_rate(rate):
-    parents, children, lineage = bred(4000, crossover=rate, crossover_points="same")
-    crossed = lineage[:, 1] >= 0
+    parents, children, parents_of = bred(4000, crossover=rate, crossover_points="same")
+    crossed = parents_of[:, 1] >= 0
     assert_rate(crossed.sum() / 2, 2000, rate)
     changed = (children.values != parents.values).any(axis=1)
     assert not changed[~crossed].any()
@@ -185,21 +185,21 @@ def test_parents_are_drawn_as_the_scheme_says(scheme, fitness, shares):
     ("agents", "elites", "immigrants"), [(2, 2, 0), (2, 0, 2), (3, 1, 1), (51, 4, 10)]
 )
 def test_elites_pass_unchanged_and_immigrants_are_new(agents, elites, immigrants):
-    parents, children, lineage = bred(
+    parents, children, parents_of = bred(
         agents, mutation=1.0, elites=elites, immigrants=immigrants / agents
     )
     unchanged = (children.values == parents.values).all(axis=1)
-    assert sorted(lineage[unchanged, 0]) == list(range(agents - elites, agents))
-    newcomers = children.values[lineage[:, 0] < 0]
+    assert sorted(parents_of[unchanged, 0]) == list(range(agents - elites, agents))
+    newcomers = children.values[parents_of[:, 0] < 0]
     assert len(newcomers) == immigrants
     assert not np.isin(newcomers[:, 0], founders(NETWORK, ANATOMY, agents, KEY).values).any()
     assert (abs(newcomers) <= 1).all()
 
 
 def test_the_order_of_birth_says_nothing_of_descent():
-    _, _, lineage = bred(2000, crossover=1.0, elites=500)
-    assert_rate((lineage[:1000, 1] < 0).sum(), 1000, 0.25)
-    assert (lineage[1:] == lineage[:-1, ::-1]).all(axis=1).sum() < 10
+    _, _, parents_of = bred(2000, crossover=1.0, elites=500)
+    assert_rate((parents_of[:1000, 1] < 0).sum(), 1000, 0.25)
+    assert (parents_of[1:] == parents_of[:-1, ::-1]).all(axis=1).sum() < 10
 
 
 @populations()
@@ -214,7 +214,7 @@ def test_what_was_learned_can_be_written_into_genes(agents, anatomy):
     genomes.values[starts] = 20
     before, answers = genomes.values.copy(), np.zeros((1, anatomy.outputs), np.float32)
     lesson = shared(np.ones((1, anatomy.inputs))), answers, LearningSettings(cycles=2, rate=0.5)
-    learned, _ = practise(decode(genomes), *lesson, KEY)
+    learned, _ = learn_answers(decode(genomes), *lesson, KEY)
     written = with_learning(genomes, learned, 30.0)
     assert_alike(unpack_networks(decode(written)), unpack_networks(learned), 1e-5)
     assert (genomes.values == before).all()

@@ -7,19 +7,19 @@ from plain import diversity as plain
 from plain.genome import Gene, rotated
 from plain.samples import irregular, pack, populations, unpack
 
-from tutee.model.breeding import Mutating, mutate
+from tutee.model.breeding import MutationSettings, mutate
 from tutee.model.diversity import (
     genotypic_diversity,
     lexicon_agreement,
     phenotypic_diversity,
-    portions_of,
+    split_genomes,
 )
 from tutee.model.genome import END, LINK, START, Anatomy, founders
 from tutee.model.settings import NetworkSettings
 
 
 def diversity(genomes, anatomy):
-    return genotypic_diversity(portions_of(pack(genomes, anatomy)))
+    return genotypic_diversity(split_genomes(pack(genomes, anatomy)))
 
 
 def plain_diversity(genomes, anatomy):
@@ -48,8 +48,8 @@ def test_genotypic_diversity_equals_the_plain_version(agents, anatomy):
 def test_genotypic_diversity_among_relatives_equals_the_plain_version(inputs):
     anatomy, network = Anatomy(inputs, 4, 1), NetworkSettings(hidden=[3], dormant_nodes=1)
     packed = founders(network, anatomy, 20, 1)
-    mutate(packed, np.arange(20), Mutating(0.0, 0.08, 30.0, False), 2)
-    assert 3 < len(set(portions_of(packed).builds)) < 18
+    mutate(packed, np.arange(20), MutationSettings(0.0, 0.08, 30.0, False), 2)
+    assert 3 < len(set(split_genomes(packed).layouts)) < 18
     genomes = unpack(packed)
     assert diversity(genomes, anatomy) == pytest.approx(plain_diversity(genomes, anatomy), 1e-6)
 

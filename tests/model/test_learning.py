@@ -9,7 +9,7 @@ from tutee.model.genome import LINK, START, Anatomy
 from tutee.model.learning import NOBODY
 from tutee.model.network import decode
 from tutee.model.settings import CultureSettings, LearningSettings
-from tutee.model.teaching import CHOICES, deal, families, practise, teach
+from tutee.model.teaching import CHOICES, assign_pupils, assign_to_parents, learn_answers, teach
 
 KEY = 12345
 errors = pytest.mark.parametrize("error", ["cross-entropy", "squared"])
@@ -85,7 +85,7 @@ def check_lessons(agents, anatomy, settings, lengths):
     for pupil, teacher in zip(unpack_networks(pupils), teacher_of, strict=True):
         length = 0 if teacher == NOBODY else lengths[teacher]
         quota = settings.cycles * (length if settings.cycle == "pass" else 1)
-        for stimulus in values[teacher, plain.syllabus(length, longest, quota, KEY)]:
+        for stimulus in values[teacher, plain.lesson_order(length, longest, quota, KEY)]:
             targets = targets_for(pupil, elders[teacher], stimulus, anatomy, settings)
             pupil = plain.backpropagate(
                 pupil, stimulus, targets, anatomy, settings.error, settings.rate
@@ -114,9 +114,9 @@ def test_practice_descends_toward_the_right_answers(error):
     anatomy, rng = Anatomy(3, 5, 2), np.random.default_rng(0)
     patterns, answers = rng.random((4, 3), np.float32), rng.random((4, 2), np.float32)
     agents, settings = networks_of(65, anatomy), LearningSettings(cycles=2, rate=0.5, error=error)
-    learned, steps = practise(agents, shared(patterns), answers, settings, KEY)
+    learned, steps = learn_answers(agents, shared(patterns), answers, settings, KEY)
     expected = unpack_networks(agents)
-    for step in plain.syllabus(4, 4, 8, KEY):
+    for step in plain.lesson_order(4, 4, 8, KEY):
         targets = dict(zip(plain.output_labels(anatomy), answers[step].tolist(), strict=True))
         lesson = patterns[step], targets, anatomy, error, 0.5
         expected = [plain.backpropagate(network, *lesson) for network in expected]
@@ -129,7 +129,7 @@ def test_a_passed_back_error_is_capped():
     genome = [Gene(0.0, 1, START), Gene(5000.0, 2, START), Gene(10_000.0, 1, LINK)]
     settings = LearningSettings(cycles=1, rate=1.0, error="cross-entropy")
     lesson = shared(np.zeros((1, 1))), np.ones((1, 1), np.float32), settings
-    learned, _ = practise(decode(pack([genome], Anatomy(1, 1, 1))), *lesson, KEY)
+    learned, _ = learn_answers(decode(pack([genome], Anatomy(1, 1, 1))), *lesson, KEY)
     assert unpack_networks(learned) == [
         {1: {THRESHOLD: -1000}, 2: {THRESHOLD: 4999.5, 1: 10_000.25}}
     ]
@@ -209,7 +209,7 @@ def test_shuffling_stays_within_each_teachers_own_lesson():
 )
 def test_the_fittest_get_equal_shares_of_the_pupils(agents, share, teachers):
     fitness = np.random.default_rng(0).random(agents)
-    classes = deal(fitness, range(agents), share, CHOICES["fittest"], KEY)
+    classes = assign_pupils(fitness, range(agents), share, CHOICES["fittest"], KEY)
     assert classes.teachers.tolist() == (-fitness).argsort()[:teachers].tolist()
     assert np.ptp(np.bincount(classes.teacher_of, minlength=teachers)) <= 1
 
@@ -225,6 +225,6 @@ def test_random_teachers_and_tied_ones_are_drawn_evenly(choice, fitness):
 
 
 def test_parents_teach_their_own_children():
-    teachers, teacher_of = families(np.array([4, -1, 2, 4]))
+    teachers, teacher_of = assign_to_parents(np.array([4, -1, 2, 4]))
     assert teacher_of[1] == NOBODY
     assert teachers[teacher_of[[0, 2, 3]]].tolist() == [4, 2, 4]

@@ -48,7 +48,7 @@ class Grid:
     def is_over(self, board):
         return all(board) or self.winner(board) > 0
 
-    def prospects(self, board):
+    def heuristic(self, board):
         """For the opponent: 1, 4 or 16 for its stones in each open line, less the agent's."""
         first, second = self._stones_in_lines(board)
         worth = np.array([0, 1, 4, 16])
@@ -61,7 +61,7 @@ class Grid:
         if winner := self.winner(board):
             return sign * (WIN - stones) * (1 if winner == 1 else -1)
         if depth == 0 or stones == len(board):
-            return sign * self.prospects(board)
+            return sign * self.heuristic(board)
         values = [self.value(next_, depth - 1, misere) for next_ in self.successors(board).values()]
         return min(values) if stones % 2 else max(values)
 
@@ -71,7 +71,7 @@ class Grid:
         return {move for move in values if values[move] == max(values.values())}
 
     def strengths(self, network, board, anatomy):
-        """{move: the net input of the output that speaks for it}"""
+        """{move: the net input of the output that imitated for it}"""
 
         def strength(shown, label):
             return net_input(network.get(label, {}), activate(network, seen(shown), anatomy))

@@ -70,7 +70,7 @@ def backpropagate(network, stimulus, targets, anatomy, kind, rate):
     }
 
 
-def syllabus(length, longest, steps, key):
+def lesson_order(length, longest, steps, key):
     """The stimuli of a lesson in the order taught. Each pass shuffles the longest lesson anew."""
     passes = (streams.shuffled(streams.fork(key, n), longest) for n in itertools.count())
     own = (step for order in passes for step in order if step < length)

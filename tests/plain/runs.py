@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import itertools
 
 import numpy as np
 
@@ -90,13 +91,13 @@ def rows(changes, generations=6, **more):
     return run(changes, generations, **more).tables["generations"]
 
 
-def lives(changes, generations=6, **more):
-    """Each generation's life, laid open."""
-    simulation, lived = Simulation(job(changes, **more)), []
-    moments = simulation.timeline.moments(0, simulation.first_reversed())
-    for _ in range(generations):
-        lived.append(simulation.live(next(moments), lived[-1].state() if lived else None))
-    return lived
+def populations(changes, generations=6, **more):
+    """Each generation's population."""
+    return [population for population, _ in with_contexts(changes, generations, **more)]
+
+
+def with_contexts(changes, generations, **more):
+    return list(itertools.islice(Simulation(job(changes, **more)).generations(), generations))
 
 
 def exported(*groups):

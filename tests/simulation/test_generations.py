@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from plain.network import outputs, verbal
-from plain.runs import KINDS, exported, lives, rows, run
+from plain.runs import KINDS, exported, populations, rows, run
 from plain.samples import assert_alike, unpack, unpack_networks
 
 from tutee.errors import InputError
@@ -22,8 +22,10 @@ def fittest(fitness, count=3):
     return sorted(fitness)[-count:]
 
 
-def learned_something(life):
-    pairs = zip(unpack_networks(life.innate), unpack_networks(life.networks), strict=True)
+def learned_something(population):
+    pairs = zip(
+        unpack_networks(population.innate), unpack_networks(population.networks), strict=True
+    )
     return np.array([innate != taught for innate, taught in pairs])
 
 
@@ -31,11 +33,11 @@ def learned_something(life):
 def test_teaching_never_alters_a_genome(kind):
     """Without selection, fitness cannot reach the genes either, so both arms have the same."""
     base = {"task.kind": kind, "evolution.selection": "random", "culture.peers": 0.5}
-    taught, untaught = lives(base), lives(base | {"culture.enabled": False})
+    taught, untaught = populations(base), populations(base | {"culture.enabled": False})
     assert learned_something(taught[-1]).any()
-    for life, twin in zip(taught, untaught, strict=True):
-        assert unpack(life.genomes) == unpack(twin.genomes)
-        assert unpack_networks(life.innate) == unpack_networks(twin.networks)
+    for population, twin in zip(taught, untaught, strict=True):
+        assert unpack(population.genomes) == unpack(twin.genomes)
+        assert unpack_networks(population.innate) == unpack_networks(twin.networks)
 
 
 @pytest.mark.parametrize("imitate", ["verbal", "outputs"])
@@ -43,7 +45,7 @@ def test_taught_knowledge_reaches_a_third_generation(imitate):
     """Every generation is of new founders, so only teaching can carry anything over."""
     strangers = {"evolution.immigrants": 1, "environment.at": [], "network.hidden": [8]}
     teaching = {"culture.teachers": 0.01, "culture.cycles": 300, "culture.noise": 0}
-    first, second, third = lives(strangers | teaching | {"culture.imitate": imitate}, 3)
+    first, second, third = populations(strangers | teaching | {"culture.imitate": imitate}, 3)
 
     def signals(networks):
         every = respond(networks, shared(PATTERNS), hidden=True)[:, :, : networks.agents]
@@ -52,44 +54,51 @@ def test_taught_knowledge_reaches_a_third_generation(imitate):
     def gap(networks, model):
         return abs(signals(networks) - model).mean()
 
-    founder = signals(first.networks)[:, :, second.elders.teachers]
-    teachers_genes = signals(second.innate)[:, :, third.elders.teachers]
+    founder = signals(first.networks)[:, :, second.teachers["elder"].teachers]
+    teachers_genes = signals(second.innate)[:, :, third.teachers["elder"].teachers]
     assert gap(third.networks, founder) < gap(third.innate, founder) / 5
     assert gap(third.networks, founder) < gap(third.networks, teachers_genes) / 5
 
 
 def test_the_fittest_elders_teach_everybody_but_the_founders():
-    founders, *later = lived = lives({"evolution.elites": 2})
-    assert founders.elders is None
+    founders, *later = history = populations({"evolution.elites": 2})
+    assert not founders.teachers
     assert not learned_something(founders).any()
-    for elder, life in zip(lived, later, strict=False):
-        fitness = elder.assessment.fitness
-        assert sorted(fitness[life.elders.teachers]) == fittest(fitness)
-        assert np.bincount(life.elders.teacher_of).tolist() == [4, 4, 4]
-        assert life.peers is None
+    for elder, population in zip(history, later, strict=False):
+        fitness = elder.fitness
+        assert sorted(fitness[population.teachers["elder"].teachers]) == fittest(fitness)
+        assert np.bincount(population.teachers["elder"].teacher_of).tolist() == [4, 4, 4]
+        assert "peer" not in population.teachers
 
 
 def test_elites_are_reborn_untaught():
-    _, elder, life = lives({"evolution.elites": 12, "schedule.2.culture.enabled": False}, 3)
+    _, elder, population = populations(
+        {"evolution.elites": 12, "schedule.2.culture.enabled": False}, 3
+    )
     assert learned_something(elder).any()
     innate = unpack_networks(elder.innate)
-    assert unpack_networks(life.networks) == [innate[parent] for parent in life.lineage[:, 0]]
+    assert unpack_networks(population.networks) == [
+        innate[parent] for parent in population.parents[:, 0]
+    ]
 
 
 def test_peers_are_chosen_by_their_fitness_before_they_teach():
-    _, life = lives({"culture.peers": 1}, 2)
-    _, untaught = lives({"culture.enabled": False}, 2)
-    fitness, teachers = untaught.assessment.fitness, life.peers.teachers
-    assert life.elders is None
+    _, population = populations({"culture.peers": 1}, 2)
+    _, untaught = populations({"culture.enabled": False}, 2)
+    fitness, teachers = untaught.fitness, population.teachers["peer"].teachers
+    assert "elder" not in population.teachers
     assert sorted(fitness[teachers]) == fittest(fitness)
-    assert sorted((~learned_something(life)).nonzero()[0]) == sorted(teachers)
+    assert sorted((~learned_something(population)).nonzero()[0]) == sorted(teachers)
 
 
 def test_pupils_come_to_answer_as_the_teacher_in_their_genealogy():
     changes = {"culture.peers": 0.5, "culture.imitate": "outputs", "culture.noise": 0}
     changes |= {"culture.cycles": 400, "evolution.immigrants": 1, "measures.genealogy": True}
     table = run(changes, 2).tables["genealogy"]
-    old, new = (respond(life.networks, shared(PATTERNS))[:, 0] for life in lives(changes, 2))
+    old, new = (
+        respond(population.networks, shared(PATTERNS))[:, 0]
+        for population in populations(changes, 2)
+    )
     elders, peers = table["elder_teacher"][12:], table["peer_teacher"][12:]
     assert (elders != NOBODY).tolist() == [False] * 6 + [True] * 6
     assert [a for a in range(6) if peers[a] == NOBODY] == [a for a in range(6) if a in peers]
@@ -104,16 +113,16 @@ def test_a_parent_teaches_its_child_and_nobody_teaches_an_immigrant():
     table = run(changes | {"measures.genealogy": True}).tables["genealogy"]
     assert (table["elder_teacher"] == table["parent"]).all()
     assert (table["parent"].reshape(6, 12) == -1).sum(axis=1).tolist() == [12] + [3] * 5
-    life = lives(changes, 2)[1]
-    assert (learned_something(life) == (life.lineage[:, 0] >= 0)).all()
+    population = populations(changes, 2)[1]
+    assert (learned_something(population) == (population.parents[:, 0] >= 0)).all()
 
 
 def test_the_genealogy_names_the_parents_whose_genes_a_child_has():
     changes = CLONING | {"evolution.crossover": 0.6, "measures.genealogy": True}
-    table, (elder, life) = run(changes, 2).tables["genealogy"], lives(changes, 2)
-    assert table["fitness"][12:].tolist() == life.assessment.fitness.tolist()
+    table, (elder, population) = run(changes, 2).tables["genealogy"], populations(changes, 2)
+    assert table["fitness"][12:].tolist() == population.fitness.tolist()
     parents = unpack(elder.genomes)
-    for child, genome in enumerate(unpack(life.genomes), 12):
+    for child, genome in enumerate(unpack(population.genomes), 12):
         first, second = table["parent"][child], table["second_parent"][child]
         genes = zip(genome, parents[first], parents[first if second < 0 else second], strict=True)
         assert all(gene in inherited for gene, *inherited in genes)
@@ -128,10 +137,12 @@ def test_lifetime_learning_follows_the_world_from_the_first_generation():
 
 @pytest.mark.parametrize("lamarckian", [False, True])
 def test_only_lamarckian_children_are_born_with_what_their_parents_learned(lamarckian):
-    _, elder, life = lives(CLONING | {"evolution.lamarckian": lamarckian}, 3)
+    _, elder, population = populations(CLONING | {"evolution.lamarckian": lamarckian}, 3)
     assert learned_something(elder).all()
     handed_on = unpack_networks(elder.networks if lamarckian else elder.innate)
-    assert_alike(unpack_networks(life.innate), [handed_on[p] for p in life.lineage[:, 0]], 1e-6)
+    assert_alike(
+        unpack_networks(population.innate), [handed_on[p] for p in population.parents[:, 0]], 1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -152,14 +163,14 @@ def test_evaluations_and_learning_steps_are_counted(changes, evaluations, steps)
 
 def test_hidden_and_verbal_counts_go_up_and_down_while_outputs_stay():
     changes = {"evolution.marker_mutation": 0.02, "evolution.crossover_points": "shifted"}
-    lived = lives(changes | {"culture.enabled": False, "population.size": 40}, 15)
-    networks = [unpack_networks(life.innate) for life in lived]
+    history = populations(changes | {"culture.enabled": False, "population.size": 40}, 15)
+    networks = [unpack_networks(population.innate) for population in history]
     assert all(9 in network for generation in networks for network in generation)
     hidden = [np.array([len(network) - 1 for network in each]) for each in networks]
-    speaking = [verbal_nodes(life.innate).sum(axis=1) for life in lived]
+    speaking = [verbal_nodes(population.innate).sum(axis=1) for population in history]
     for counts in (hidden, speaking):
         assert (counts[0] == 4).all()
-        gains = [counts[g] - counts[g - 1][lived[g].lineage[:, 0]] for g in range(1, 15)]
+        gains = [counts[g] - counts[g - 1][history[g].parents[:, 0]] for g in range(1, 15)]
         assert np.min(gains) < 0 < np.max(gains)
         assert np.min(counts) < 4 < np.max(counts)
 
@@ -175,13 +186,13 @@ def test_a_population_learns_parity_drops_at_the_change_and_recovers(culture):
 
 def test_a_champion_is_kept_before_each_change_and_shows_its_networks():
     changes = {"environment.at": [2, 5], "network.hidden": [3, 2]}
-    segment, lived = run(changes), lives(changes)
+    segment, history = run(changes), populations(changes)
     champions = segment.tables["champions"]
     assert [*champions["generation"], segment.champion.generation] == [1, 4, 5]
-    life, agent = lived[4], champions["agent"][1]
+    population, agent = history[4], champions["agent"][1]
     portrait = json.loads(exported(*from_columns(champions, {})))[1]
-    assert champions["fitness"][1] == life.assessment.fitness[agent] == max(life.assessment.fitness)
-    for name, networks in (("innate", life.innate), ("taught", life.networks)):
+    assert champions["fitness"][1] == population.fitness[agent] == max(population.fitness)
+    for name, networks in (("innate", population.innate), ("taught", population.networks)):
         network, anatomy = unpack_networks(networks)[agent], networks.anatomy
         assert [n["label"] for n in portrait[name] if n["verbal"]] == verbal(network, anatomy)
         activity = dict(enumerate([1, 0, 1]))
@@ -198,23 +209,26 @@ def saved_agents():
 
 
 def founded_on(text, changes):
-    return lives(changes | {"population.start": "saved"}, 1, attachments={"saved": text})[0]
+    return populations(changes | {"population.start": "saved"}, 1, attachments={"saved": text})[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_run_starts_from_saved_genomes_repeated_in_turn(encoding):
     text = json.dumps(saved_agents(), indent=1).replace("\n", "\r\n").encode(encoding)
-    life, last = founded_on(text, {"population.size": 17}), unpack(lives({})[-1].genomes)
-    assert unpack(life.genomes) == last + last[:5]
-    taught = unpack_networks(lives({})[-1].networks)
-    assert unpack_networks(life.networks) == taught + taught[:5]
+    population, last = (
+        founded_on(text, {"population.size": 17}),
+        unpack(populations({})[-1].genomes),
+    )
+    assert unpack(population.genomes) == last + last[:5]
+    taught = unpack_networks(populations({})[-1].networks)
+    assert unpack_networks(population.networks) == taught + taught[:5]
 
 
 def test_a_run_can_start_from_the_genomes_alone():
-    life = founded_on(json.dumps(saved_agents()).encode(), {"population.restore": "genomes"})
-    assert unpack(life.genomes) == unpack(lives({})[-1].genomes)
-    assert not learned_something(life).any()
-    assert not life.moment.world.reversed.any()
+    population = founded_on(json.dumps(saved_agents()).encode(), {"population.restore": "genomes"})
+    assert unpack(population.genomes) == unpack(populations({})[-1].genomes)
+    assert not learned_something(population).any()
+    assert not population.reversed.any()
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 import tutee
 from tutee.errors import InputError
 from tutee.simulation.dotted_keys import resolve
-from tutee.simulation.memory import PROCESS_BYTES
+from tutee.simulation.memory import PROCESS_BYTES, check_size, run_memory
 from tutee.study.execution.execute import estimate
 from tutee.study.execution.work import Batch, PieceRequest, run_batch
 from tutee.tasks.settings import Dimensions
@@ -21,7 +21,7 @@ LONG = {"task.bits": 12, "network.hidden": [2], "population.size": 512, "culture
 
 def bound(study):
     settings = study.conditions[0].settings
-    return settings.memory(settings.task.dimensions()).peak
+    return run_memory(settings, settings.task.dimensions()).peak
 
 
 @pytest.mark.parametrize(
@@ -76,16 +76,16 @@ def test_large_runs_are_within_the_limit():
 
 def test_a_tiny_population_takes_the_room_of_a_whole_cohort():
     settings = tutee.load({"population.size": 2}).conditions[0].settings
-    settings.check_size(Dimensions(3, 1, 10**6))
+    check_size(settings, Dimensions(3, 1, 10**6))
     with pytest.raises(InputError, match="GB of memory"):
-        settings.check_size(Dimensions(3, 1, 10**7))
+        check_size(settings, Dimensions(3, 1, 10**7))
 
 
 def test_reading_a_table_counts():
     """A run of 64 agents on 120,000 rows of 40 inputs was measured at 790 MB."""
     table = {"task.kind": "table", "task.path": "a.csv", "task.target": "y"}
     settings = resolve(table | {"population.size": 64, "culture.enabled": False})
-    assert settings.memory(Dimensions(40, 1, 96_000)).peak > 790e6
+    assert run_memory(settings, Dimensions(40, 1, 96_000)).peak > 790e6
 
 
 def test_a_dry_run_gives_the_bound_of_its_largest_run():

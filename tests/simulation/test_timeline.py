@@ -9,14 +9,14 @@ from tutee.compiled.streams import Streams
 from tutee.simulation.timeline import Timeline
 
 
-def moments(changes, generations, replicate=0):
+def time_steps(changes, generations, replicate=0):
     timeline = Timeline(job({"environment.at": []} | changes).settings, Streams(1, replicate))
-    return list(itertools.islice(timeline.moments(0, np.zeros(32, bool)), generations))
+    return list(itertools.islice(timeline.steps(0, np.zeros(32, bool)), generations))
 
 
 def flips(changes, generations):
     """[generation, case]: whether the case turned in that generation."""
-    worlds = [moment.world.reversed for moment in moments(changes, generations)]
+    worlds = [step.world.reversed for step in time_steps(changes, generations)]
     return np.diff(worlds, axis=0, prepend=False)
 
 
@@ -28,14 +28,14 @@ def test_a_change_first_shows_in_its_own_generation():
 
 
 def test_the_planned_changes_are_those_that_happen():
-    lived = moments({"environment.at": [7, 3, 3, 20], "environment.every": 5}, 20)
-    happened = [moment.generation for moment in lived if moment.changed]
-    assert happened == lived[0].settings.environment.planned(20) == [3, 5, 7, 10, 15]
+    history = time_steps({"environment.at": [7, 3, 3, 20], "environment.every": 5}, 20)
+    happened = [step.generation for step in history if step.changed]
+    assert happened == history[0].settings.environment.planned(20) == [3, 5, 7, 10, 15]
 
 
 def test_random_changes_come_at_the_set_rate_and_differ_by_replicate():
     one, other = (
-        np.array([moment.changed for moment in moments({"environment.chance": 0.2}, 3001, each)])
+        np.array([step.changed for step in time_steps({"environment.chance": 0.2}, 3001, each)])
         for each in (0, 1)
     )
     assert not one[0]
@@ -74,7 +74,7 @@ def test_scheduled_settings_add_up_and_those_after_a_change_go_over_them():
         "schedule.4.culture.cycles": 7,
         "schedule.10.evolution.mutation": 0.1,
     }
-    settings = [moment.settings for moment in moments(changes, 13)]
+    settings = [step.settings for step in time_steps(changes, 13)]
     rates = [0, 0.9, 0.9, 0, 0.4, 0.4, 0.4, 0.4, 0.4, 0.9, 0.9, 0.9, 0.1]
     assert [each.evolution.mutation for each in settings] == rates
     assert [each.culture.cycles for each in settings] == [2] * 4 + [7] * 9

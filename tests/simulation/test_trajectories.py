@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from plain.runs import KINDS, digest, digests, exported, job, lives, rows, run
+from plain.runs import KINDS, digest, digests, exported, job, populations, rows, run
 from trajectories import ends
 
 from tutee.simulation.advance import advance
@@ -73,7 +73,7 @@ def test_a_segment_that_may_stop_early_holds_few_snapshots(monkeypatch):
 
 
 def test_a_run_cannot_be_asked_for_generations_that_it_has():
-    with pytest.raises(ValueError, match="3 generations have lived already"):
+    with pytest.raises(ValueError, match="3 generations have been run already"):
         advance(job({}), run({}, 3).state, 3)
 
 
@@ -109,10 +109,10 @@ def test_no_measure_changes_another(measure):
 def test_arms_start_alike_and_meet_the_same_changes(kind):
     base = {"task.kind": kind} | RESTLESS
     other = {"culture.enabled": False, "evolution.selection": "rank", "evolution.mutation": 0.3}
-    arms = lives(base, 14), lives(base | other, 14)
+    arms = populations(base, 14), populations(base | other, 14)
     assert len({digest(dict(zip("klv", arm[0].genomes, strict=False))) for arm in arms}) == 1
     assert len({arm[-1].genomes.values.tobytes() for arm in arms}) == 2
-    worlds = [[life.moment.world.reversed.tolist() for life in arm] for arm in arms]
+    worlds = [[population.reversed.tolist() for population in arm] for arm in arms]
     assert worlds[0] == worlds[1]
 
 

@@ -68,7 +68,7 @@ def test_rules_and_losses_agree_with_open_spiel(kind, misere):
 def test_connect_four_prospects_count_the_open_lines():
     grid, rules, rng = GRIDS["connect-four"], TASKS["connect-four"].rules, random.Random(0)
     for board in (board for _ in range(40) for board in random_game(grid, rng)[:-1]):
-        assert rules.prospects(*stones_of(board, rules)) == grid.prospects(board)
+        assert rules.heuristic(*stones_of(board, rules)) == grid.heuristic(board)
 
 
 def test_a_loss_scores_by_its_length_and_anything_else_scores_one():

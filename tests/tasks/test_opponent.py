@@ -6,7 +6,7 @@ from plain.games import GRIDS, random_game, stones_of
 from plain.samples import assert_rate
 
 from tutee.tasks.catalogue import TASKS
-from tutee.tasks.games.matches import matches_for, opened
+from tutee.tasks.games.matches import kernels_for, opened
 from tutee.tasks.games.minimax import TABLE_BITS, new_opponent, search_for
 
 modes = pytest.mark.parametrize("misere", [False, True])
@@ -59,7 +59,7 @@ def test_alpha_beta_searches_past_the_end_of_a_nearly_full_board(misere):
 def random_games(kind, opponent, opening, count):
     rules = TASKS[kind].rules
     records = opened(rules, np.array([[opening]]), count)
-    matches_for(rules, GRIDS[kind].drops).play_at_random(opponent, 0, records, 1)
+    kernels_for(rules, GRIDS[kind].drops).play_at_random(opponent, 0, records, 1)
     games = zip(records.moves[0].tolist(), records.lengths[0].tolist(), strict=True)
     return [moves[:length] for moves, length in games]
 

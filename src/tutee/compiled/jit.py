@@ -15,14 +15,14 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload_method
 from numba.np.arrayobj import populate_array
 
-from tutee.compiled.cache import KernelCache
+from tutee.compiled.numba_internals import NO_ALLOCATION, llvm_value, use_cache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 CACHE_LINE = 64
 MAX_SCRATCH_BYTES = 2**19
 """The limit on one `scratch` array. Networks of the largest size need two thirds of it."""
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = NO_ALLOCATION | {"error_model": "numpy", "no_cfunc_wrapper": True}
 _njit: Any = numba.njit
 
 index = cast(Callable[[Any], int], np.uint32)
@@ -31,28 +31,28 @@ signed = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: F, variant: str = "") -> F:
-    """Compile a function that Python calls, and keep the machine code for later processes.
+    """Compiles a function that Python calls, and keeps the machine code for later processes.
 
     Numba checks the types and memory order of the arguments at every call. `variant` tells apart
     closures made from one definition.
     """
     dispatcher: Any = _njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}.{variant}")
+    use_cache(dispatcher, f"{function.__module__}.{function.__name__}.{variant}")
     return cast(F, dispatcher)
 
 
 def helper(function: F) -> F:
-    """Compile a function that only kernels call, into its callers."""
+    """Compiles a function that only kernels call, into its callers."""
     return cast(F, _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
-    """A helper that shares its caller's stack frame, and so may return `scratch` arrays."""
+    """Like `helper`, but it shares its caller's stack frame, and so may return `scratch` arrays."""
     return cast(F, _njit(inline="always", **_OPTIONS)(function))
 
 
 def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
-    """Add an operation to the language of kernels: `define` gives its signature and its code."""
+    """Adds an operation that kernels can call. `define` returns its signature and LLVM code."""
     return cast(Callable[..., Any], intrinsic(define))
 
 
@@ -81,7 +81,7 @@ def scratch(_typing: Any, shape: Any, dtype: Any) -> Any:
         data.align = CACHE_LINE
         array = context.make_array(array_type)(context, builder)
         populate_array(array, data, extents, strides[::-1], itemsize, meminfo=None)
-        return array._getvalue()
+        return llvm_value(array)
 
     return array_type(types.UniTuple(types.intp, len(shape)), dtype), generate
 

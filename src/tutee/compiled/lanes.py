@@ -40,18 +40,18 @@ _lanes = _LanesType("lanes")
 
 
 def cohorts_of(agents: int) -> int:
-    """How many vectors hold one value for each agent."""
+    """Returns how many vectors it takes to hold one value for each agent."""
     return -(-agents // LANES)
 
 
 @helper
 def first_lanes(count: int) -> int:
-    """The mask of the first lanes; none for a count below 1, and all for one above `LANES`."""
+    """Returns the mask of the first `count` lanes; none below 1, and all above `LANES`."""
     return 0 if count <= 0 else ~(-2 << min(count, LANES) - 1)
 
 
 def aligned(*shape: int) -> Floats:
-    """An uninitialised array that starts on a cache line, where vectors load twice as fast."""
+    """Returns an uninitialised array that starts on a cache line, where vectors load faster."""
     room: Any = np.empty(math.prod(shape) * 4 + CACHE_LINE, np.uint8)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % CACHE_LINE
     return np.ndarray(shape, np.float32, room, start)
@@ -66,7 +66,7 @@ def _vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """Turn a function of LLVM vectors into Numba's form of a code generator."""
+    """Turns a function of LLVM vectors into Numba's form of a code generator."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         typed = zip(args, signature.args, strict=True)
@@ -98,7 +98,7 @@ _define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Where a vector starts. An index one short of the array's axes names a row `LANES` long."""
+    """Returns a vector's address. An index one short of the axes names a row `LANES` long."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
     shape = cgutils.unpack_tuple(builder, array.shape)

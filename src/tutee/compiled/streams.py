@@ -1,8 +1,9 @@
 """Random numbers without state.
 
 A *key* names a stream, and the n-th number of a stream is a hash of the key and n (the SplitMix64
-finaliser). Keys derive from seed, replicate, purpose and generation alone, so nothing that one
-part of the model draws can shift what another part gets.
+finaliser). Keys derive from seed, replicate, generation, purpose and substream alone, so nothing
+that one part of the model draws can shift what another part gets. The values of the enumerations
+here are part of every trajectory: add new ones at the end.
 """
 
 import enum
@@ -10,6 +11,7 @@ import hashlib
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from tutee.compiled.jit import helper, kernel, signed
@@ -23,7 +25,7 @@ _SIGNED = (2 * np.array(_RING + _RING[:LANES], np.float32) + 1) / _LEVELS - 1
 
 
 class Purpose(enum.IntEnum):
-    """What a stream is for. The values are part of every trajectory: add at the end."""
+    """What a stream is for."""
 
     FOUNDERS = 0
     TASK_SETUP = 1
@@ -39,6 +41,60 @@ class Purpose(enum.IntEnum):
     MEASURES = 11
 
 
+class BreedingStream(enum.IntEnum):
+    """The substreams of `Purpose.BREEDING`."""
+
+    BIRTH_ORDER = 0
+    PARENTS = 1
+    RANK_TIES = 2
+    CROSSOVER = 3
+    MUTATED_GENES = 4
+    FLIPPED_MARKERS = 5
+    MUTATION_SIZES = 6
+    ELITE_TIES = 7
+    IMMIGRANTS = 8
+
+
+class LessonStream(enum.IntEnum):
+    """The substreams of teaching and learning."""
+
+    ORDER = 0
+    NOISE = 1
+    SHUFFLED_SIGNALS = 2
+
+
+class GameStream(enum.IntEnum):
+    """The substreams of `Purpose.TASK` in a game."""
+
+    TIES = 0
+    OPENINGS = 1
+
+
+class RandomPlayerStream(enum.IntEnum):
+    """The substreams of a game from which the chance level is taken."""
+
+    MOVES = 0
+    TIES = 1
+
+
+class MeasureStream(enum.IntEnum):
+    """The substreams of `Purpose.MEASURES`."""
+
+    SAMPLE = 0
+    SITUATIONS = 1
+
+
+@register_jitable
+def substream(key: int, name: int) -> int:
+    """Returns the key of one of a purpose's 16 substreams. Kernels can call it too."""
+    return key + name
+
+
+def layer_stream(key: int, layer: int) -> int:
+    """Returns the key for the links of one layer of founders, far from every other key."""
+    return key + ((layer + 1) << 40)
+
+
 class Streams:
     """The streams of one replicate."""
 
@@ -47,7 +103,7 @@ class Streams:
         self._origin = int.from_bytes(digest[:8], "big") >> 2
 
     def key(self, purpose: Purpose, generation: int) -> int:
-        """The key for one purpose. The 15 integers after it are free for that purpose's use."""
+        """Returns the key for one purpose in one generation, which is that of its substream 0."""
         return self._origin + (generation << 10) + (purpose << 4)
 
 
@@ -60,20 +116,20 @@ def _mix(word: np.uint64) -> np.uint64:
 
 @helper
 def fork(key: int, n: int) -> int:
-    """The n-th number of a stream, 63 bits wide, which may serve as a new key."""
+    """Returns the n-th number of a stream, 63 bits wide, which may serve as a new key."""
     word = _mix(_mix(np.uint64(key)) + np.uint64(n + 1) * np.uint64(0x9E3779B97F4A7C15))
     return signed(word >> np.uint64(1))
 
 
 @helper
 def uniform(key: int, n: int) -> float:
-    """The n-th number of a stream, in [0, 1)."""
+    """Returns the n-th number of a stream, in [0, 1)."""
     return (fork(key, n) >> 10) * 2.0**-53
 
 
 @helper
 def below(key: int, n: int, bound: int) -> int:
-    """The n-th number of a stream, as one of 0 .. bound - 1."""
+    """Returns the n-th number of a stream, as one of 0 .. bound - 1."""
     return int(uniform(key, n) * bound)
 
 
@@ -85,20 +141,20 @@ def signed_lanes(key: int, n: int) -> Lanes:
 
 @helper
 def gap_scale(chance: float) -> float:
-    """What `gap` needs to know of an event's chance: 0 if it is certain, infinite if impossible."""
+    """Returns -1 / log(1 - chance), the form in which `gap` takes an event's chance."""
     return -1.0 / math.log1p(-chance) if chance > 0 else math.inf
 
 
 @helper
-def gap(key: int, n: int, gap_scale: float) -> int:
-    """How many trials fail before one succeeds. Rare events then cost nothing in between."""
-    trials = -math.log(1.0 - uniform(key, n)) * gap_scale
+def gap(key: int, n: int, scale: float) -> int:
+    """Draws how many trials fail before one succeeds, so that rare events cost little."""
+    trials = -math.log(1.0 - uniform(key, n)) * scale
     return int(trials) if trials < _NEVER else _NEVER
 
 
 @helper
 def shuffle(key: int, order: Integers) -> None:
-    """Fill `order` with a random arrangement of its own indices."""
+    """Fills `order` with a random permutation of its own indices."""
     for item in range(len(order)):
         place = below(key, item, item + 1)
         order[item] = order[place]
@@ -111,7 +167,7 @@ def _shuffle(key: int, order: Integers) -> None:
 
 
 def shuffled(key: int, count: int) -> Integers:
-    """0 .. count - 1 in random order."""
+    """Returns 0 .. count - 1 in random order."""
     order = np.empty(count, np.int64)
     _shuffle(key, order)
     return order
@@ -124,7 +180,7 @@ def _fill_uniform(key: int, numbers: NDArray[np.float64]) -> None:
 
 
 def uniforms(key: int, *shape: int) -> NDArray[np.float64]:
-    """The start of a stream, as an array of numbers in [0, 1)."""
+    """Returns the start of a stream, as an array of numbers in [0, 1)."""
     numbers = np.empty(shape)
     _fill_uniform(key, numbers.reshape(-1))
     return numbers

@@ -43,7 +43,7 @@ def shared(rows: NDArray[np.floating]) -> Stimuli:
     return Stimuli(np.array(rows[None], np.float32, order="C"), np.array([len(rows)], np.int64))
 
 
-class Circuit(NamedTuple):
+class Workspace(NamedTuple):
     """The work area for one cohort: which nodes to compute, from what, and their activations.
 
     Sets of labels are bits in words of 64. Walking through them takes no load from memory, which a
@@ -58,16 +58,16 @@ class Circuit(NamedTuple):
     """[node]: whether it feeds a node that is needed."""
     sources: Integers
     """[node, word]: the labels that some lane links to it."""
-    lit: Integers
+    active: Integers
     """[word]: all labels but the inputs that are zero in every lane."""
 
 
 @inlined
-def new_circuit(networks: Networks) -> Circuit:
+def new_workspace(networks: Networks) -> Workspace:
     """A work area on the caller's stack."""
     inputs, hidden, outputs = networks.anatomy
     nodes, words = hidden + outputs, (inputs + hidden + 63) // 64
-    return Circuit(
+    return Workspace(
         scratch((inputs + nodes, LANES), np.float32),
         scratch((nodes,), np.int64),
         scratch((nodes,), np.bool_),
@@ -88,47 +88,47 @@ def sigmoid(x: Lanes) -> Lanes:
 
 
 @helper
-def wire(networks: Networks, cohort: int, circuit: Circuit) -> None:
+def wire(networks: Networks, cohort: int, work: Workspace) -> None:
     """Prepare to compute the nodes that some lane wants, and those that feed them."""
     inputs, hidden, outputs = networks.anatomy
-    for word in range(len(circuit.lit)):
-        circuit.lit[word] = -1
+    for word in range(len(work.active)):
+        work.active[word] = -1
     for node in range(hidden + outputs):
-        circuit.relays[node] = False
-        store(circuit.activity, (inputs + node,), 0.0)
+        work.relays[node] = False
+        store(work.activity, (inputs + node,), 0.0)
     for node in range(hidden + outputs - 1, -1, -1):
-        if not is_needed(circuit, node):
+        if not is_needed(work, node):
             continue
-        for word in range(len(circuit.lit)):
+        for word in range(len(work.active)):
             linked = 0
             for bit in range(min(64, inputs + hidden - word * 64)):
                 linked |= (networks.links[cohort, node, index(word * 64 + bit)] != 0) << bit
-            circuit.sources[node, word] = linked
+            work.sources[node, word] = linked
         for feeder in range(hidden):
-            circuit.relays[feeder] |= networks.links[cohort, node, index(inputs + feeder)] != 0
+            work.relays[feeder] |= networks.links[cohort, node, index(inputs + feeder)] != 0
 
 
 @helper
-def wire_outputs(networks: Networks, cohort: int, circuit: Circuit) -> None:
+def wire_outputs(networks: Networks, cohort: int, work: Workspace) -> None:
     """Prepare to compute the outputs."""
-    for node in range(len(circuit.wanted)):
-        circuit.wanted[node] = node >= networks.anatomy.hidden
-    wire(networks, cohort, circuit)
+    for node in range(len(work.wanted)):
+        work.wanted[node] = node >= networks.anatomy.hidden
+    wire(networks, cohort, work)
 
 
 @helper
-def is_needed(circuit: Circuit, node: int) -> bool:
+def is_needed(work: Workspace, node: int) -> bool:
     """Whether a node has to be computed."""
-    return bool(circuit.wanted[node] != 0 or circuit.relays[node])
+    return bool(work.wanted[node] != 0 or work.relays[node])
 
 
 @helper
-def net_input(networks: Networks, cohort: int, node: int, circuit: Circuit) -> Lanes:
+def net_input(networks: Networks, cohort: int, node: int, work: Workspace) -> Lanes:
     """A node's weighted sum less its threshold."""
-    weights, activity = networks.weights, circuit.activity
+    weights, activity = networks.weights, work.activity
     net = 0.0 - load(weights, (cohort, node, weights.shape[2] - 1))
-    for word in range(len(circuit.lit)):
-        sources = circuit.sources[node, word] & circuit.lit[word]
+    for word in range(len(work.active)):
+        sources = work.sources[node, word] & work.active[word]
         while sources:
             source = word * 64 + lowest_one(sources)
             net = fma(load(weights, (cohort, node, source)), load(activity, (source,)), net)
@@ -137,21 +137,21 @@ def net_input(networks: Networks, cohort: int, node: int, circuit: Circuit) -> L
 
 
 @helper
-def forward(networks: Networks, cohort: int, circuit: Circuit, linear: bool) -> None:
+def forward(networks: Networks, cohort: int, work: Workspace, linear: bool) -> None:
     """Compute activations from the inputs.
 
     With `linear`, outputs are left as net inputs, which do not tie where their sigmoids saturate.
     """
     inputs, hidden, outputs = networks.anatomy
     for node in range(hidden + outputs):
-        if is_needed(circuit, node):
-            net = net_input(networks, cohort, node, circuit)
+        if is_needed(work, node):
+            net = net_input(networks, cohort, node, work)
             activation = net if linear and node >= hidden else sigmoid(net)
-            store(circuit.activity, (inputs + node,), activation)
+            store(work.activity, (inputs + node,), activation)
 
 
 @helper
-def show(stimuli: Stimuli, step: int, audiences: Integers, count: int, circuit: Circuit) -> None:
+def show(stimuli: Stimuli, step: int, audiences: Integers, count: int, work: Workspace) -> None:
     """Set the inputs. Each of the first `count` audiences is (owner, lanes)."""
     values, inputs, step = stimuli.values, stimuli.values.shape[2], index(step)
     for word in range((inputs + 63) // 64):
@@ -163,13 +163,13 @@ def show(stimuli: Stimuli, step: int, audiences: Integers, count: int, circuit: 
             for audience in range(1, count):
                 value = values[index(audiences[audience, 0]), step, source]
                 seen, zero = where(audiences[audience, 1], value, seen), zero & (value == 0)
-            store(circuit.activity, (source,), seen)
+            store(work.activity, (source,), seen)
             dark |= zero << bit
-        circuit.lit[word] = ~dark
+        work.active[word] = ~dark
 
 
 @helper
-def seat(audiences: Integers, count: int, owner: int, lane: int) -> int:
+def add_lane(audiences: Integers, count: int, owner: int, lane: int) -> int:
     """Add a lane to the last audience if that has the same owner, or else to a new one."""
     if count == 0 or audiences[count - 1, 0] != owner:
         audiences[count, 0], audiences[count, 1] = owner, 0
@@ -195,18 +195,18 @@ def respond(
 
 @kernel
 def _respond(networks: Networks, stimuli: Stimuli, linear: bool, responses: Floats) -> None:
-    circuit = new_circuit(networks)
+    work = new_workspace(networks)
     steps, shown, _ = responses.shape
-    first_shown = len(circuit.activity) - shown
+    first_shown = len(work.activity) - shown
     audiences = scratch((LANES, 2), np.int64)
     for cohort in range(len(networks.links)):
-        wire_outputs(networks, cohort, circuit)
+        wire_outputs(networks, cohort, work)
         count = 0
         for agent in range(cohort * LANES, min((cohort + 1) * LANES, networks.agents)):
-            count = seat(audiences, count, min(agent, len(stimuli.lengths) - 1), agent % LANES)
+            count = add_lane(audiences, count, min(agent, len(stimuli.lengths) - 1), agent % LANES)
         for step in range(steps):
-            show(stimuli, step, audiences, count, circuit)
-            forward(networks, cohort, circuit, linear)
+            show(stimuli, step, audiences, count, work)
+            forward(networks, cohort, work, linear)
             for k in range(shown):
-                response = load(circuit.activity, (first_shown + k,))
+                response = load(work.activity, (first_shown + k,))
                 store(responses, (step, k, cohort * LANES), response)

@@ -1,8 +1,9 @@
 """One generation's genomes from those of the last.
 
-Two-point crossover with link repair (L3.8-3.9).
-
-Changes to a single genome: mutation (L3.10), and the writing-back of what was learned.
+Parents are drawn in pairs. With some chance a pair swaps a stretch of genes of uniform length and
+place, and links that this breaks are pointed to the nearest label (L3.8-3.9). Then each weight or
+threshold w becomes w (1 + u) with some chance, for u uniform in -2 to 2 (L3.10), and each marker is
+switched with another. The kernels work on the genomes' arrays, ``[agent, place]``.
 """
 
 from typing import NamedTuple
@@ -11,7 +12,16 @@ import numpy as np
 
 from tutee.compiled.jit import helper, kernel, scratch, signed
 from tutee.compiled.lanes import LANES, Integers
-from tutee.compiled.streams import below, fork, gap, gap_scale, shuffled, uniform
+from tutee.compiled.streams import (
+    BreedingStream,
+    below,
+    fork,
+    gap,
+    gap_scale,
+    shuffled,
+    substream,
+    uniform,
+)
 from tutee.model.genome import (
     LINK,
     ON,
@@ -31,7 +41,7 @@ from tutee.model.settings import EvolutionSettings, NetworkSettings
 
 
 def rate_per_gene(evolution: EvolutionSettings, genomes: Genomes) -> float:
-    """The chance for each weight or threshold that gives the set rate per mutation unit."""
+    """Returns the chance for each weight or threshold that gives the rate per mutation unit."""
     nodes = genomes.anatomy.hidden + genomes.anatomy.outputs
     values: int = genomes.kinds.shape[1] - nodes
     units = {"gene": values, "node": nodes, "offspring": 1}[evolution.mutation_unit]
@@ -45,38 +55,54 @@ def reproduce(
     network: NetworkSettings,
     key: int,
 ) -> tuple[Genomes, Integers]:
-    """The children, in random order, and [child, 2] their parents, with -1 for none."""
+    """Returns the children, in random order, and ``[child, 2]`` their parents; -1 for none."""
     size, length = parents.kinds.shape
-    children, lineage = blank_genomes(size, length, parents.anatomy), np.empty((size, 2), np.int64)
-    places = shuffled(key, size)
+    children, parents_of = (
+        blank_genomes(size, length, parents.anatomy),
+        np.empty((size, 2), np.int64),
+    )
+    places = shuffled(substream(key, BreedingStream.BIRTH_ORDER), size)
     immigrants = round(evolution.immigrants * size)
     bred = size - evolution.elites - immigrants
 
-    mates = SCHEMES[evolution.selection](fitness, bred + bred % 2, evolution, key + 1)
+    mates = SCHEMES[evolution.selection](fitness, bred + bred % 2, evolution, key)
     shifted, protect = evolution.crossover_points == "shifted", evolution.protect_outputs
-    births, crossing = places[:bred], Crossing(evolution.crossover, shifted, protect)
-    cross(parents, mates, births, crossing, key + 3, children, lineage)
+    births, crossover = places[:bred], CrossoverSettings(evolution.crossover, shifted, protect)
+    cross(
+        parents,
+        mates,
+        births,
+        crossover,
+        substream(key, BreedingStream.CROSSOVER),
+        children,
+        parents_of,
+    )
     rate = rate_per_gene(evolution, parents)
-    mutating = Mutating(rate, evolution.marker_mutation, network.weight_bound, protect)
-    mutate(children, births, mutating, key + 4)
+    mutation = MutationSettings(rate, evolution.marker_mutation, network.weight_bound, protect)
+    mutate(children, births, mutation, key)
 
     if evolution.elites:
-        births, elites = places[bred : size - immigrants], ranking(fitness, key + 7)
+        births, elites = (
+            places[bred : size - immigrants],
+            ranking(fitness, substream(key, BreedingStream.ELITE_TIES)),
+        )
         _place(parents, elites[: len(births)], children, births)
-        lineage[births, 0], lineage[births, 1] = elites[: len(births)], -1
+        parents_of[births, 0], parents_of[births, 1] = elites[: len(births)], -1
     if immigrants:
         births = places[size - immigrants :]
-        newcomers = founders(network, parents.anatomy, immigrants, key + 8)
+        newcomers = founders(
+            network, parents.anatomy, immigrants, substream(key, BreedingStream.IMMIGRANTS)
+        )
         _place(newcomers, np.arange(immigrants), children, births)
-        lineage[births] = -1
-    return children, lineage
+        parents_of[births] = -1
+    return children, parents_of
 
 
 def _place(old: Genomes, agents: Integers, new: Genomes, births: Integers) -> None:
     new.kinds[births], new.labels[births], new.values[births], _ = select(old, agents)
 
 
-class Crossing(NamedTuple):
+class CrossoverSettings(NamedTuple):
     """How pairs are crossed over."""
 
     rate: float
@@ -89,14 +115,14 @@ def cross(
     parents: Genomes,
     mates: Integers,
     births: Integers,
-    crossing: Crossing,
+    crossover: CrossoverSettings,
     key: int,
     children: Genomes,
-    lineage: Integers,
+    parents_of: Integers,
 ) -> None:
-    """Make two children of each two `mates`, in the places that `births` gives.
+    """Makes two children of each two `mates`, in the places that `births` gives.
 
-    A child is its own parent's genome with one stretch from the other, the donor. `lineage`
+    A child is its own parent's genome with one stretch from the other, the donor. `parents_of`
     receives the two; the donor is -1 where the child is a plain copy.
     """
     length, nodes = parents.kinds.shape[1], parents.anatomy.hidden + parents.anatomy.outputs
@@ -104,23 +130,23 @@ def cross(
     for birth in range(len(births)):
         child, parent, donor = births[birth], mates[birth], mates[birth ^ 1]
         _copy(parents, (parent, 0), children, (child, 0), length)
-        lineage[child, 0], lineage[child, 1] = parent, -1
+        parents_of[child, 0], parents_of[child, 1] = parent, -1
         pair = fork(key, birth // 2)
-        if uniform(pair, 0) >= crossing.rate:
+        if uniform(pair, 0) >= crossover.rate:
             continue
         size = 1 + below(pair, 1, length - 1)
-        here = below(pair, 2 + (birth & 1) * crossing.shifted, length)
-        there = below(pair, 2 + (~birth & 1) * crossing.shifted, length)
+        here = below(pair, 2 + (birth & 1) * crossover.shifted, length)
+        there = below(pair, 2 + (~birth & 1) * crossover.shifted, length)
         _splice(parents, (donor, there), children, (child, here), size)
-        if crossing.shifted or _differ(parents, parent, donor):
+        if crossover.shifted or _differ(parents, parent, donor):
             find_blocks(children, child, blocks[0], blocks[1])
             find_blocks(parents, parent, blocks[2], blocks[3])
-            if crossing.protect_outputs and _loses_output(parents.anatomy, blocks[2], blocks[0]):
+            if crossover.protect_outputs and _loses_output(parents.anatomy, blocks[2], blocks[0]):
                 _copy(parents, (parent, 0), children, (child, 0), length)
                 continue
             find_blocks(parents, donor, blocks[4], blocks[5])
             _repair(children, child, (here, size), blocks)
-        lineage[child, 1] = donor
+        parents_of[child, 1] = donor
 
 
 @helper
@@ -140,7 +166,7 @@ def _copy(
 def _splice(
     old: Genomes, origin: tuple[int, int], new: Genomes, goal: tuple[int, int], size: int
 ) -> None:
-    """Copy a stretch that may pass the end of either circle."""
+    """Copies a stretch that may pass the end of either circle."""
     (giver, there), (taker, here), length = origin, goal, old.kinds.shape[1]
     while size:
         piece = min(size, length - here, length - there)
@@ -150,7 +176,7 @@ def _splice(
 
 @helper
 def _differ(genomes: Genomes, a: int, b: int) -> bool:
-    """Whether two genomes differ in their start markers. If not, crossing them breaks no link."""
+    """Returns whether two genomes differ in start markers. If not, a cross breaks no link."""
     differ = False
     for place in range(genomes.kinds.shape[1]):
         starts = genomes.kinds[a, place] == START
@@ -169,7 +195,7 @@ def _loses_output(anatomy: Anatomy, before: Integers, after: Integers) -> bool:
 
 @helper
 def _repair(children: Genomes, child: int, stretch: tuple[int, int], blocks: Integers) -> None:
-    """Re-point each link whose source the gene's own parent had and the child lacks."""
+    """Re-points each link whose source the gene's own parent had and the child lacks."""
     kinds, labels, _, anatomy = children
     starts, stops, length = blocks[0], blocks[1], kinds.shape[1]
     gone = False
@@ -191,7 +217,7 @@ def _repair(children: Genomes, child: int, stretch: tuple[int, int], blocks: Int
 
 @helper
 def _nearest(anatomy: Anatomy, starts: Integers, gone: int, node: int) -> int:
-    """The nearest label that exists and may feed the node, the lower on a tie."""
+    """Returns the nearest label that exists and may feed the node, the lower on a tie."""
     distance = 1
     while True:
         for label in (gone - distance, gone + distance):
@@ -202,17 +228,17 @@ def _nearest(anatomy: Anatomy, starts: Integers, gone: int, node: int) -> int:
 
 @helper
 def _can_feed(anatomy: Anatomy, source: int, node: int) -> bool:
-    """Whether a link may run from a label to a node."""
+    """Returns whether a link may run from a label to a node."""
     return source < anatomy.inputs + min(node, anatomy.hidden)
 
 
 @helper
 def _exists(anatomy: Anatomy, starts: Integers, label: int) -> bool:
-    """Whether a label belongs to an input or to a node that has a block."""
+    """Returns whether a label belongs to an input or to a node that has a block."""
     return label < anatomy.inputs or bool(starts[label - anatomy.inputs] >= 0)
 
 
-class Mutating(NamedTuple):
+class MutationSettings(NamedTuple):
     """How genomes mutate. The rates are per gene."""
 
     value_rate: float
@@ -222,34 +248,40 @@ class Mutating(NamedTuple):
 
 
 @kernel
-def mutate(genomes: Genomes, agents: Integers, mutating: Mutating, key: int) -> None:
-    """Change some weights and thresholds of these agents, dormant ones too, and flip markers."""
+def mutate(genomes: Genomes, agents: Integers, mutation: MutationSettings, key: int) -> None:
+    """Changes some weights and thresholds of these agents, dormant ones too, and flips markers.
+
+    `key` is that of `Purpose.BREEDING`.
+    """
     kinds, labels, values, anatomy = genomes
-    length, bound = kinds.shape[1], mutating.bound
-    values_rarity, markers_rarity = gap_scale(mutating.value_rate), gap_scale(mutating.marker_rate)
-    hits, flips = 0, 0
-    next_hit, next_flip = gap(key, 0, values_rarity), gap(key + 1, 0, markers_rarity)
+    length, bound = kinds.shape[1], mutation.bound
+    values_scale, markers_scale = gap_scale(mutation.value_rate), gap_scale(mutation.marker_rate)
+    hit_key, hits = substream(key, BreedingStream.MUTATED_GENES), 0
+    flip_key, flips = substream(key, BreedingStream.FLIPPED_MARKERS), 0
+    next_hit, next_flip = gap(hit_key, 0, values_scale), gap(flip_key, 0, markers_scale)
     for agent in agents:
         while next_hit < length:
             if has_value(kinds[agent, next_hit]):
-                value = values[agent, next_hit] * (4 * uniform(key + 2, hits) - 1)
+                value = values[agent, next_hit] * (
+                    4 * uniform(substream(key, BreedingStream.MUTATION_SIZES), hits) - 1
+                )
                 values[agent, next_hit] = min(max(value, -bound), bound)
             hits += 1
-            next_hit += 1 + gap(key, hits, values_rarity)
+            next_hit += 1 + gap(hit_key, hits, values_scale)
         while next_flip < length:
             kind = kinds[agent, next_flip]
             is_output = (
                 kind == START and labels[agent, next_flip] >= anatomy.inputs + anatomy.hidden
             )
-            if kind != LINK and not (is_output and mutating.protect_outputs):
+            if kind != LINK and not (is_output and mutation.protect_outputs):
                 kinds[agent, next_flip] = kind ^ ON
             flips += 1
-            next_flip += 1 + gap(key + 1, flips, markers_rarity)
+            next_flip += 1 + gap(flip_key, flips, markers_scale)
         next_hit, next_flip = next_hit - length, next_flip - length
 
 
 def with_learning(genomes: Genomes, learned: Networks, bound: float) -> Genomes:
-    """Genomes that decode to the learned networks, as far as the weight bound allows."""
+    """Returns genomes that decode to the learned networks, as far as the weight bound allows."""
     written = genomes._replace(values=genomes.values.copy())
     _add_gains(written, learned._replace(weights=learned.weights - decode(genomes).weights))
     np.clip(written.values, -bound, bound, out=written.values)

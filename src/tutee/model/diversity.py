@@ -1,4 +1,4 @@
-"""Genotypic diversity (L3.16-3.23): the mean distance between two genomes, over all pairs.
+"""Genotypic and phenotypic diversity: mean distances over all pairs of agents (L3.16-3.26).
 
 A genome falls into *portions* of two parts: the blocks of its nodes, and the dormant stretch behind
 each block, which takes that block's label. A portion's length is its number of weights and
@@ -7,10 +7,10 @@ label, then lower labels first. A pair's distance is the mean absolute differenc
 gene or portion without a partner being set against zero. A part's distance is the mean over its
 pairs, and the two parts' distances are added.
 
-Genomes whose portions have the same lengths are of one *build*. They pair off alike, so pairing is
-done once for each two builds, and the rest is vector arithmetic.
+Genomes whose portions have the same lengths have one *layout*. They pair off alike, so pairing is
+done once for each two layouts, and the rest is vector arithmetic.
 
-Phenotypic diversity (L3.24-3.26): how differently agents answer the same probes.
+The phenotypic distance is the Euclidean distance between two agents' outputs, averaged over probes.
 """
 
 from typing import NamedTuple
@@ -37,57 +37,57 @@ from tutee.model.genome import START, Genomes, find_blocks, has_value, precedes,
 
 
 class Portions(NamedTuple):
-    """Genomes taken apart."""
+    """Genomes split into their portions."""
 
     values: Floats
     """[agent, :]: the portions end to end, blocks first and by label, then zeros."""
     offsets: Integers
     """[agent, part * nodes + node]: where a portion begins. One more marks the end of the last."""
-    builds: Integers
+    layouts: Integers
     """[agent]: a hash of the offsets."""
 
 
-def portions_of(genomes: Genomes) -> Portions:
-    """Take genomes apart."""
+def split_genomes(genomes: Genomes) -> Portions:
+    """Returns the portions of some genomes."""
     (agents, length), (_, hidden, outputs) = genomes.kinds.shape, genomes.anatomy
     portions = Portions(
         np.zeros((agents, length + LANES), np.float32),
         np.empty((agents, 2 * (hidden + outputs) + 1), np.int64),
         np.empty(agents, np.int64),
     )
-    _take_apart(genomes, portions)
+    _split(genomes, portions)
     return portions
 
 
 def genotypic_diversity(portions: Portions) -> float:
-    """The mean distance over all pairs."""
+    """Returns the mean genotypic distance over all pairs."""
     agents, room = len(portions.values), portions.values.shape[1]
-    order, shares = portions.builds.argsort(kind="stable"), np.zeros(room, np.float32)
+    order, shares = portions.layouts.argsort(kind="stable"), np.zeros(room, np.float32)
     return _sum_distances(portions, order, shares) / (agents * (agents - 1) / 2)
 
 
 @kernel
-def _take_apart(genomes: Genomes, portions: Portions) -> None:
+def _split(genomes: Genomes, portions: Portions) -> None:
     kinds, _, values, _ = genomes
     nodes, length = portions.offsets.shape[1] // 2, kinds.shape[1]
     starts, stops = scratch((2 * nodes,), np.int64), scratch((2 * nodes,), np.int64)
     for agent in range(len(kinds)):
         find_blocks(genomes, agent, starts[:nodes], stops[:nodes])
         _find_stretches(genomes, agent, starts, stops)
-        portions.offsets[agent, 0] = filled = build = 0
+        portions.offsets[agent, 0] = filled = layout = 0
         for portion in range(2 * nodes):
             for turn in range(starts[portion], stops[portion]):
                 if has_value(kinds[agent, wrap(turn, length)]):
                     portions.values[agent, index(filled)] = values[agent, wrap(turn, length)]
                     filled += 1
             portions.offsets[agent, portion + 1] = filled
-            build = (build ^ build >> 29 ^ filled + 1) * 0x2545F4914F6CDD1D
-        portions.builds[agent] = build
+            layout = (layout ^ layout >> 29 ^ filled + 1) * 0x2545F4914F6CDD1D
+        portions.layouts[agent] = layout
 
 
 @helper
 def _find_stretches(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
-    """Behind the blocks' bounds, put those of the dormant stretch that follows each."""
+    """Puts, behind the blocks' bounds, those of the dormant stretch that follows each."""
     kinds, labels, _, anatomy = genomes
     nodes, length, blocks = len(starts) // 2, kinds.shape[1], 0
     for node in range(nodes):
@@ -113,14 +113,14 @@ def _find_stretches(genomes: Genomes, agent: int, starts: Integers, stops: Integ
 def _sum_distances(portions: Portions, order: Integers, shares: Floats) -> float:
     nodes = portions.offsets.shape[1] // 2
     pairs, unpaired = scratch((2 * nodes, 2), np.int64), scratch((2, nodes), np.int64)
-    edges, builds = scratch((len(order) + 1,), np.int64), 0
+    edges, layouts = scratch((len(order) + 1,), np.int64), 0
     for k in range(len(order)):
-        edges[builds] = k
-        builds += k == 0 or portions.builds[order[k]] != portions.builds[order[k - 1]]
-    edges[builds] = len(order)
+        edges[layouts] = k
+        layouts += k == 0 or portions.layouts[order[k]] != portions.layouts[order[k - 1]]
+    edges[layouts] = len(order)
     distance = 0.0
-    for one in range(builds):
-        for other in range(one, builds):
+    for one in range(layouts):
+        for other in range(one, layouts):
             agents = order[edges[one] : edges[one + 1]], order[edges[other] : edges[other + 1]]
             for part in (0, nodes):
                 offsets = (
@@ -141,13 +141,13 @@ def _sum_pairs(
     pairs: Integers,
     shares: Floats,
 ) -> float:
-    """Sum the distances of paired portions. Pairs that lie end to end on both sides go as one."""
+    """Sums the distances of paired portions. Pairs that lie end to end go as one."""
     summed, k = 0.0, 0
     while k < len(pairs):
-        here, there = _extent(offsets[0], pairs[k, 0])[0], _extent(offsets[1], pairs[k, 1])[0]
+        here, there = _span(offsets[0], pairs[k, 0])[0], _span(offsets[1], pairs[k, 1])[0]
         lefts = rights = 0
         while k < len(pairs) and lefts == rights:
-            left, right = _extent(offsets[0], pairs[k, 0]), _extent(offsets[1], pairs[k, 1])
+            left, right = _span(offsets[0], pairs[k, 0]), _span(offsets[1], pairs[k, 1])
             if left[0] != here + lefts or right[0] != there + rights:
                 break
             genes = max(left[1], right[1])
@@ -159,17 +159,17 @@ def _sum_pairs(
 
 
 @helper
-def _extent(offsets: Integers, node: int) -> tuple[int, int]:
-    """A portion's offset and length. Node -1 is the empty portion."""
+def _span(offsets: Integers, node: int) -> tuple[int, int]:
+    """Returns a portion's offset and length. Node -1 is the empty portion."""
     return (0, 0) if node < 0 else (offsets[node], offsets[node + 1] - offsets[node])
 
 
 @helper
 def _pair_off(offsets: tuple[Integers, Integers], unpaired: Integers, pairs: Integers) -> int:
-    """Fill `pairs` with the nodes whose portions are compared. Returns how many pairs there are."""
+    """Fills `pairs` with the nodes whose portions are compared. Returns how many there are."""
     count = lefts = rights = 0
     for node in range(unpaired.shape[1]):
-        left, right = _extent(offsets[0], node)[1], _extent(offsets[1], node)[1]
+        left, right = _span(offsets[0], node)[1], _span(offsets[1], node)[1]
         pairs[count, 0] = pairs[count, 1] = unpaired[0, lefts] = unpaired[1, rights] = node
         count += (left == right) & (left > 0)
         lefts += (left != right) & (left > 0)
@@ -191,12 +191,14 @@ def _pair_off(offsets: tuple[Integers, Integers], unpaired: Integers, pairs: Int
 
 
 @helper
-def _closest(node: int, own: Integers, rivals: Integers, count: int, offsets: Integers) -> int:
-    """The place among the rivals of the portion closest to a node's."""
-    length, best = _extent(own, node)[1], 1 << 62
+def _closest(node: int, own: Integers, candidates: Integers, count: int, offsets: Integers) -> int:
+    """Returns the place among the candidates of the portion closest to a node's."""
+    length, best = _span(own, node)[1], 1 << 62
     for k in range(count):
-        rival = rivals[k]
-        rank = (abs(length - _extent(offsets, rival)[1]) << 10 | abs(node - rival)) << 10 | rival
+        candidate = candidates[k]
+        rank = (
+            abs(length - _span(offsets, candidate)[1]) << 10 | abs(node - candidate)
+        ) << 10 | candidate
         best = min(best, rank << 10 | k)
     return best & 1023
 
@@ -209,26 +211,26 @@ def _differences(
     right: tuple[int, int],
     shares: Floats,
 ) -> float:
-    """Sum two stretches' absolute differences, each by its share, over the pairs of two builds."""
+    """Sums two stretches' absolute differences, each by its share, over two layouts' pairs."""
     ones, others = agents
-    same_build, summed = ones[0] == others[0], fill(0.0)
+    same_layout, summed = ones[0] == others[0], fill(0.0)
     for done in range(0, max(left[1], right[1]), LANES):
         here, in_left = left[0] + min(done, left[1]), first_lanes(left[1] - done)
         there, in_right = right[0] + min(done, right[1]), first_lanes(right[1] - done)
         for i in range(len(ones)):
             genes, row = where(in_left, load(values, (ones[i], here)), 0.0), fill(0.0)
-            for j in range(i if same_build else len(others)):
-                rivals = where(in_right, load(values, (others[j], there)), 0.0)
-                row = row + magnitude(genes - rivals)
+            for j in range(i if same_layout else len(others)):
+                candidates = where(in_right, load(values, (others[j], there)), 0.0)
+                row = row + magnitude(genes - candidates)
             summed = fma(row, load(shares, (done,)), summed)
     return total(summed)  # type: ignore[no-any-return]
 
 
 @kernel
 def phenotypic_diversity(responses: Floats, agents: int) -> float:
-    """The Euclidean distance between two agents' outputs, averaged over probes and all pairs.
+    """Returns the mean phenotypic distance over all pairs.
 
-    `responses` is [probe, output, agent], padded to whole cohorts.
+    `responses` is ``[probe, output, agent]``, padded to whole cohorts.
     """
     probes, outputs, _ = responses.shape
     distance = 0.0
@@ -246,10 +248,10 @@ def phenotypic_diversity(responses: Floats, agents: int) -> float:
 
 
 def lexicon_agreement(signals: Floats, verbal: NDArray[np.bool_]) -> float:
-    """1 - the mean absolute difference of two agents' signals at a verbal node that both have.
+    """Returns 1 - the mean absolute difference of two agents' signals at a shared verbal node.
 
-    `signals` is [stimulus, node, agent] and `verbal` is [agent, node]. The mean is over stimuli,
-    pairs and shared nodes. It is NaN where no two agents share a node.
+    `signals` is ``[stimulus, node, agent]`` and `verbal` is ``[agent, node]``. The mean is over
+    stimuli, pairs and shared nodes. It is NaN where no two agents share a node.
     """
     differences = comparisons = 0.0
     for node, speaking in enumerate(verbal.T):

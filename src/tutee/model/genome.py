@@ -1,18 +1,13 @@
-"""The marker-encoded genome (L3.7, 3.17, 3.19).
+"""The marker-encoded genome (L3.7, 3.17, 3.19), and the random genomes of founders.
 
-A genome is a circle of genes. A start gene stands for the papers' start marker, label, threshold
-and link marker, and a link gene for one (source, weight) pair, so a cut between genes never splits
-a value. A *block* runs from a start marker to the next end or start marker and encodes one node.
-Markers that are switched off are read past, and whatever lies outside the blocks is dormant.
+A genome is a circle of genes, held in three arrays ``[agent, place]``. A start gene stands for the
+papers' start marker, label, threshold and link marker, and a link gene for one (source, weight)
+pair, so a cut between genes never splits a value. A *block* runs from a start marker to the next
+end or start marker and encodes one node. Markers that are switched off are read past, and whatever
+lies outside the blocks is dormant.
 
 Labels count inputs first, then hidden nodes, then outputs. A *node* is a label less the number of
 inputs, since inputs have nothing to encode.
-
-Random genomes for generation 0 and for immigrants.
-
-All founders share one layout: node after node in the order of their labels, each as a start gene,
-its links, an end marker and its dormant links. A dormant node has its start marker off. The next
-layer already holds links from it, which stay silent until it wakes.
 """
 
 from collections.abc import Iterator
@@ -23,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tutee.compiled.jit import helper, index, lowest_one, signed
 from tutee.compiled.lanes import Floats, Integers
-from tutee.compiled.streams import uniforms
+from tutee.compiled.streams import layer_stream, uniforms
 from tutee.model.settings import NetworkSettings
 
 LINK, START_OFF, END_OFF, START, END = 0, 2, 4, 3, 5
@@ -33,7 +28,7 @@ KIND_NAMES = {LINK: "link", START: "start", START_OFF: "start off", END: "end", 
 
 
 class Anatomy(NamedTuple):
-    """How many labels there are of each sort."""
+    """The numbers of inputs, of hidden nodes (dormant ones too) and of outputs."""
 
     inputs: int
     hidden: int
@@ -52,7 +47,7 @@ class Genomes(NamedTuple):
 
 
 def blank_genomes(agents: int, length: int, anatomy: Anatomy) -> Genomes:
-    """Room for genomes, uninitialised."""
+    """Returns uninitialised genomes."""
     shape = agents, length
     return Genomes(
         np.empty(shape, np.uint8), np.empty(shape, np.uint16), np.empty(shape, np.float32), anatomy
@@ -60,7 +55,7 @@ def blank_genomes(agents: int, length: int, anatomy: Anatomy) -> Genomes:
 
 
 def select(genomes: Genomes, agents: Integers) -> Genomes:
-    """Copies of some agents' genomes."""
+    """Returns copies of some agents' genomes."""
     kinds, labels, values, anatomy = genomes
     return Genomes(kinds[agents], labels[agents], values[agents], anatomy)
 
@@ -68,7 +63,7 @@ def select(genomes: Genomes, agents: Integers) -> Genomes:
 def check_genomes(
     kinds: ArrayLike, labels: ArrayLike, values: ArrayLike, anatomy: Anatomy
 ) -> Genomes:
-    """Make genomes from data that comes from outside, or say what is wrong with it."""
+    """Returns genomes made from stored or imported data. Raises ValueError if it is not valid."""
     kinds, labels, values = np.asarray(kinds), np.asarray(labels), np.asarray(values)
     if kinds.ndim != 2 or kinds.shape[1] < 2 or not kinds.shape == labels.shape == values.shape:
         raise ValueError("every genome needs the same number of kinds, labels and values")
@@ -86,19 +81,19 @@ def check_genomes(
 
 @helper
 def wrap(place: int, length: int) -> int:
-    """A place up to one turn past the end of the circle, brought back onto it."""
+    """Brings a place up to one turn past the end of the circle back onto it."""
     return index(place - length if place >= length else place)
 
 
 @helper
 def has_value(kind: int) -> bool:
-    """Whether a gene of this kind carries a weight or a threshold."""
+    """Returns whether a gene of this kind carries a weight or a threshold."""
     return kind < END_OFF
 
 
 @helper
 def precedes(genomes: Genomes, agent: int, first: int, second: int) -> bool:
-    """Order two places by what is read from them onwards, which no rotation changes."""
+    """Orders two places by the genes that are read from them on, which no rotation changes."""
     kinds, labels, values, _ = genomes
     length = kinds.shape[1]
     for step in range(length):
@@ -114,7 +109,7 @@ def precedes(genomes: Genomes, agent: int, first: int, second: int) -> bool:
 
 @helper
 def _markers(kinds: NDArray[np.uint8]) -> int:
-    """A bit for each of up to 64 genes that is a marker and switched on."""
+    """Returns a bit for each of up to 64 genes that is a marker and switched on."""
     markers = 0
     for place in range(len(kinds)):
         markers |= signed(kinds[place] & ON) << place
@@ -123,7 +118,7 @@ def _markers(kinds: NDArray[np.uint8]) -> int:
 
 @helper
 def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
-    """Give each node the places at which its block starts and stops; -1 for both if it has none.
+    """Sets ``starts[node]`` and ``stops[node]`` to the bounds of its block; -1 for no block.
 
     A stop may lie past the end of the circle. Of two blocks with one label, the one with the lower
     threshold is the node and the other is dormant.
@@ -178,13 +173,18 @@ def _genes_per_node(network: NetworkSettings, layer: _Layer) -> int:
 
 
 def genome_length(network: NetworkSettings, anatomy: Anatomy) -> int:
-    """How many genes the circle has."""
+    """Returns the number of genes in a genome."""
     layers = _layers(network, anatomy)
     return sum(len(layer.labels) * _genes_per_node(network, layer) for layer in layers)
 
 
 def founders(network: NetworkSettings, anatomy: Anatomy, agents: int, key: int) -> Genomes:
-    """Make random genomes."""
+    """Returns random genomes, for generation 0 or for immigrants.
+
+    All share one layout: node after node in the order of their labels, each as a start gene, its
+    links, an end marker and its dormant links. A dormant node has its start marker off. The next
+    layer already holds links from it, which stay silent until it wakes.
+    """
     genomes = blank_genomes(agents, genome_length(network, anatomy), anatomy)
     genomes.kinds[:], genomes.labels[:] = LINK, 0
     genomes.values[:] = (2 * uniforms(key, *genomes.values.shape) - 1) * network.initial_weight
@@ -198,8 +198,7 @@ def founders(network: NetworkSettings, anatomy: Anatomy, agents: int, key: int) 
         end = shape[2] - network.dormant_links - 1
         kinds[:, :, 0], kinds[:, layer.awake :, 0], kinds[:, :, end] = START, START_OFF, END
         labels[:, :, 0], values[:, :, end] = layer.labels, 0
-        # Keys this far apart belong to no other purpose or generation.
-        draws = uniforms(key + ((depth + 1) << 40), *shape[:2], layer.labels.start + shape[2])
+        draws = uniforms(layer_stream(key, depth), *shape[:2], layer.labels.start + shape[2])
         links = []
         for pool in layer.sources:
             chosen = draws[:, :, pool].argsort(kind="stable")[:, :, : _links_among(network, pool)]

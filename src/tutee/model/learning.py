@@ -26,14 +26,22 @@ from tutee.compiled.lanes import (
     store,
     where,
 )
-from tutee.compiled.streams import fork, gap, gap_scale, shuffle, signed_lanes
+from tutee.compiled.streams import (
+    LessonStream,
+    fork,
+    gap,
+    gap_scale,
+    shuffle,
+    signed_lanes,
+    substream,
+)
 from tutee.model.activation import (
-    Circuit,
     Stimuli,
+    Workspace,
+    add_lane,
     is_needed,
     net_input,
-    new_circuit,
-    seat,
+    new_workspace,
     show,
     sigmoid,
     wire,
@@ -51,7 +59,7 @@ class Lesson(NamedTuple):
     stimuli: Stimuli
     signals: Floats
     """[step, node, teacher]"""
-    speaks: NDArray[np.bool_]
+    imitated: NDArray[np.bool_]
     """[teacher, node]: which of the signals are to be imitated."""
 
 
@@ -105,31 +113,31 @@ def _learn(
     room: tuple[Floats, Integers],
 ) -> int:
     targets, order = room
-    circuit, nodes = new_circuit(pupils), pupils.links.shape[1]
-    echoes = scratch((nodes, LANES), np.int64)
+    work, nodes = new_workspace(pupils), pupils.links.shape[1]
+    partners = scratch((nodes, LANES), np.int64)
     errors, audiences = scratch((nodes, LANES), np.float32), scratch((LANES, 2), np.int64)
     quotas, lengths = scratch((LANES,), np.int64), lesson.stimuli.lengths
     taken, quiet = 0, gap_scale(method.noise)
     for cohort in range(len(pupils.links)):
-        _match(pupils, cohort, lesson, teacher_of, method, echoes)
-        _set_targets(lesson, cohort, teacher_of, echoes, circuit.wanted, targets)
-        wire(pupils, cohort, circuit)
+        _match(pupils, cohort, lesson, teacher_of, method, partners)
+        _set_targets(lesson, cohort, teacher_of, partners, work.wanted, targets)
+        wire(pupils, cohort, work)
         count = left = 0
         for pupil in range(cohort * LANES, min((cohort + 1) * LANES, pupils.agents)):
             if teacher_of[pupil] != NOBODY:
                 owner = min(teacher_of[pupil], len(lengths) - 1)
-                count = seat(audiences, count, owner, pupil % LANES)
+                count = add_lane(audiences, count, owner, pupil % LANES)
         for audience in range(count):
             length = lengths[audiences[audience, 0]]
             quotas[audience] = method.cycles * (length if method.whole_passes else min(length, 1))
             left += quotas[audience]
 
-        noise_key = fork(key + 1, cohort)
+        noise_key = fork(substream(key, LessonStream.NOISE), cohort)
         noises, next_noise = 0, gap(noise_key, 0, quiet)
         passes, turn = 0, len(order)
         while left:
             if turn == len(order):
-                shuffle(fork(key, passes), order)
+                shuffle(fork(substream(key, LessonStream.ORDER), passes), order)
                 passes, turn = passes + 1, 0
             step = order[turn]
             turn += 1
@@ -145,11 +153,11 @@ def _learn(
                 next_noise += 1 + gap(noise_key, noises, quiet)
             next_noise -= LANES
             if attending:
-                show(lesson.stimuli, step, audiences, count, circuit)
+                show(lesson.stimuli, step, audiences, count, work)
                 goal = Goal(
                     targets[step], errors, attending, noisy, fork(noise_key, -1 - noises), method
                 )
-                _step(pupils, cohort, circuit, goal)
+                _step(pupils, cohort, work, goal)
                 taken += count_ones(attending)
     return taken
 
@@ -161,30 +169,30 @@ def _match(
     lesson: Lesson,
     teacher_of: Integers,
     method: Method,
-    echoes: Integers,
+    partners: Integers,
 ) -> None:
-    """Set echoes[node, lane] to the teacher's node that a pupil's node imitates (L3.13)."""
+    """Set partners[node, lane] to the teacher's node that a pupil's node imitates (L3.13)."""
     hidden = pupils.anatomy.hidden
     next_verbal = scratch((LANES,), np.int64)
     for lane in range(LANES):
         next_verbal[lane] = 0
-    for node in range(len(echoes)):
+    for node in range(len(partners)):
         listening = verbal_lanes(pupils, cohort, node) if node < hidden else -1
         for lane in range(LANES):
             pupil = cohort * LANES + lane
-            echoes[node, lane] = NOBODY
+            partners[node, lane] = NOBODY
             if pupil >= pupils.agents or teacher_of[pupil] == NOBODY or not listening >> lane & 1:
                 continue
             teacher, echo = teacher_of[pupil], node
             if method.by_order and node < hidden:
                 echo = next_verbal[lane]
-                while echo < hidden and not lesson.speaks[teacher, echo]:
+                while echo < hidden and not lesson.imitated[teacher, echo]:
                     echo += 1
                 next_verbal[lane] = echo + 1
                 if echo >= hidden:
                     continue
-            if lesson.speaks[teacher, echo]:
-                echoes[node, lane] = echo
+            if lesson.imitated[teacher, echo]:
+                partners[node, lane] = echo
 
 
 @helper
@@ -192,19 +200,19 @@ def _set_targets(
     lesson: Lesson,
     cohort: int,
     teacher_of: Integers,
-    echoes: Integers,
+    partners: Integers,
     hearing: Integers,
     targets: Floats,
 ) -> None:
     """Lay the signals out as targets[step, node, lane], and note the lanes that have one."""
-    nodes = len(echoes)
+    nodes = len(partners)
     voices = scratch((LANES, 2), np.int64)
     for node in range(nodes):
         hearing[node] = count = 0
         for lane in range(LANES):
-            if echoes[node, lane] != NOBODY:
-                voice = teacher_of[cohort * LANES + lane] << 16 | echoes[node, lane]
-                count = seat(voices, count, voice, lane)
+            if partners[node, lane] != NOBODY:
+                voice = teacher_of[cohort * LANES + lane] << 16 | partners[node, lane]
+                count = add_lane(voices, count, voice, lane)
                 hearing[node] |= 1 << lane
         for step in range(len(lesson.signals)):
             target = fill(0.0)
@@ -215,59 +223,57 @@ def _set_targets(
 
 
 @helper
-def _step(pupils: Networks, cohort: int, circuit: Circuit, goal: Goal) -> None:
+def _step(pupils: Networks, cohort: int, work: Workspace, goal: Goal) -> None:
     """One step down the gradient.
 
     A node that feeds no other is corrected at once, while its weights are at hand, and the others
     on the way back.
     """
     inputs, relaying = pupils.anatomy.inputs, 0
-    for node in range(len(circuit.wanted)):
-        if not is_needed(circuit, node):
+    for node in range(len(work.wanted)):
+        if not is_needed(work, node):
             continue
-        activation = sigmoid(net_input(pupils, cohort, node, circuit))
-        if circuit.relays[node]:
-            store(circuit.activity, (inputs + node,), activation)
+        activation = sigmoid(net_input(pupils, cohort, node, work))
+        if work.relays[node]:
+            store(work.activity, (inputs + node,), activation)
             store(goal.errors, (node,), 0.0)
             relaying = node + 1
         else:
-            _correct(pupils, cohort, node, circuit, goal, _miss(circuit, goal, node, activation))
+            _correct(pupils, cohort, node, work, goal, _miss(work, goal, node, activation))
     for node in range(relaying - 1, -1, -1):
-        if circuit.relays[node]:
-            activation = load(circuit.activity, (inputs + node,))
+        if work.relays[node]:
+            activation = load(work.activity, (inputs + node,))
             passed_back = load(goal.errors, (node,)) * activation * (1.0 - activation)
-            error = _miss(circuit, goal, node, activation) + clip(
-                passed_back, -_MAX_ERROR, _MAX_ERROR
-            )
-            _correct(pupils, cohort, node, circuit, goal, error)
+            error = _miss(work, goal, node, activation) + clip(passed_back, -_MAX_ERROR, _MAX_ERROR)
+            _correct(pupils, cohort, node, work, goal, error)
 
 
 @helper
-def _miss(circuit: Circuit, goal: Goal, node: int, activation: Lanes) -> Lanes:
+def _miss(work: Workspace, goal: Goal, node: int, activation: Lanes) -> Lanes:
     """The error from a node's own target."""
     target = load(goal.targets, (node,))
     if goal.noisy:
         noisy = fma(signed_lanes(goal.key, node), goal.method.noise_size, target)
         target = where(goal.noisy, clip(noisy, 0.0, 1.0), target)
-    miss = where(circuit.wanted[node] & goal.attending, target - activation, 0.0)
+    miss = where(work.wanted[node] & goal.attending, target - activation, 0.0)
     return miss * activation * (1.0 - activation) if goal.method.squared else miss
 
 
 @helper
 def _correct(
-    pupils: Networks, cohort: int, node: int, circuit: Circuit, goal: Goal, error: Lanes
+    pupils: Networks, cohort: int, node: int, work: Workspace, goal: Goal, error: Lanes
 ) -> None:
     """Pass a node's error back to its sources, and adjust its threshold and weights."""
     change, inputs = error * goal.method.rate, pupils.anatomy.inputs
     _adjust(pupils, (cohort, node, pupils.links.shape[2] - 1), change, fill(-1.0))
-    for word in range(len(circuit.lit)):
-        sources = circuit.sources[node, word] & circuit.lit[word]
+    for word in range(len(work.active)):
+        sources = work.sources[node, word] & work.active[word]
         while sources:
             source = word * 64 + lowest_one(sources)
             if source >= inputs:
                 weight, feeder = load(pupils.weights, (cohort, node, source)), (source - inputs,)
                 store(goal.errors, feeder, fma(error, weight, load(goal.errors, feeder)))
-            _adjust(pupils, (cohort, node, source), change, load(circuit.activity, (source,)))
+            _adjust(pupils, (cohort, node, source), change, load(work.activity, (source,)))
             sources &= sources - 1
 
 

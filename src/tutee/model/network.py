@@ -1,10 +1,9 @@
-"""A population's networks, and their decoding from genomes.
+"""A population's networks: their arrays, their decoding from genomes, and their structure.
 
-Agents lie side by side in *cohorts* of `LANES`, so that one vector operation serves a whole cohort
-whatever its members' shapes: a link that an agent lacks has weight zero and is masked out of
-learning. Since links run from lower to higher labels, one order of nodes suits every agent.
-
-The size and shape of networks and genomes, which explain the other curves.
+Agents lie side by side in *cohorts* of `LANES`. Weights are ``[cohort, node, source, lane]``, so
+one vector operation serves a whole cohort whatever its members' shapes: a link that an agent lacks
+has weight zero and is masked out of learning. Since links run from lower to higher labels, one
+order of nodes suits every agent.
 """
 
 from typing import NamedTuple
@@ -34,7 +33,7 @@ _ABSENT, _ZERO = np.float32(-0.0), np.float32(0.0)
 
 
 class Networks(NamedTuple):
-    """Agent ``cohort * LANES + lane`` has these weights and links."""
+    """The networks of some agents. Agent ``cohort * LANES + lane`` has that lane of that cohort."""
 
     weights: Floats
     """[cohort, node, source label, lane]. The last source stands for the node's threshold."""
@@ -45,21 +44,21 @@ class Networks(NamedTuple):
 
 
 def blank_networks(agents: int, anatomy: Anatomy) -> Networks:
-    """Room for networks, uninitialised."""
+    """Returns uninitialised networks."""
     inputs, hidden, outputs = anatomy
     shape = cohorts_of(agents), hidden + outputs, inputs + hidden + 1
     return Networks(aligned(*shape, LANES), np.empty(shape, np.int64), anatomy, agents)
 
 
 def copy_networks(networks: Networks) -> Networks:
-    """Networks that can learn without touching these."""
+    """Returns networks with a copy of the weights. The links, which never change, are shared."""
     weights = aligned(*networks.weights.shape)
     weights[...] = networks.weights
     return Networks(weights, *networks[1:])
 
 
 def decode(genomes: Genomes) -> Networks:
-    """The networks that agents are born with.
+    """Returns the networks that agents are born with.
 
     Duplicate links add up. A link is silent unless its source is an input, or a hidden node that
     has a block and a lower label.
@@ -99,7 +98,7 @@ def _decode(genomes: Genomes, networks: Networks) -> None:
 
 @helper
 def _add_links(genomes: Genomes, agent: int, start: int, stop: int, sums: Floats) -> None:
-    """Add a block's links to the agent's lane, first up to the circle's end and then beyond."""
+    """Adds a block's links to the agent's lane, first up to the circle's end and then beyond."""
     lane, length = index(agent % LANES), genomes.kinds.shape[1]
     first, last = np.uint64(start + 1), np.uint64(min(stop, length))
     for _ in range(1 + (stop > length)):
@@ -111,7 +110,7 @@ def _add_links(genomes: Genomes, agent: int, start: int, stop: int, sums: Floats
 
 
 def pick(networks: Networks, agents: Integers) -> Networks:
-    """The networks of some agents, in the order given."""
+    """Returns the networks of some agents, in the order given."""
     picked = blank_networks(len(agents), networks.anatomy)
     _pick(networks, agents, picked)
     return picked
@@ -135,7 +134,7 @@ def _pick(networks: Networks, agents: Integers, picked: Networks) -> None:
 
 @helper
 def verbal_lanes(networks: Networks, cohort: int, node: int) -> int:
-    """The lanes in which a hidden node is verbal, that is, feeds an output (S3.1)."""
+    """Returns the lanes in which a hidden node is verbal, that is, feeds an output (S3.1)."""
     inputs, hidden, outputs = networks.anatomy
     lanes = 0
     for output in range(hidden, hidden + outputs):
@@ -144,7 +143,7 @@ def verbal_lanes(networks: Networks, cohort: int, node: int) -> int:
 
 
 def verbal_nodes(networks: Networks) -> NDArray[np.bool_]:
-    """[agent, node]: whether the node is verbal."""
+    """Returns ``[agent, node]``: whether the node is verbal."""
     verbal = np.zeros((networks.agents, networks.links.shape[1]), np.bool_)
     _mark_verbal(networks, verbal)
     return verbal
@@ -160,7 +159,7 @@ def _mark_verbal(networks: Networks, verbal: NDArray[np.bool_]) -> None:
 
 
 def structure(genomes: Genomes, innate: Networks) -> dict[str, float]:
-    """Means over the population."""
+    """Returns the mean size of the networks and their genomes, as columns by name."""
     hidden, verbal, links, weights, magnitudes = _count(innate)
     dormant = dormant_genes(genomes)
     return {
@@ -174,7 +173,7 @@ def structure(genomes: Genomes, innate: Networks) -> dict[str, float]:
 
 @kernel
 def _count(networks: Networks) -> tuple[int, int, int, int, float]:
-    """Total hidden nodes, verbal nodes, links, weights with thresholds, and their magnitudes."""
+    """Sums hidden nodes, verbal nodes, links, weights with thresholds, and their magnitudes."""
     cohorts, nodes, sources = networks.links.shape
     hidden = verbal = thresholds = weights = 0
     magnitudes = 0.0
@@ -194,7 +193,7 @@ def _count(networks: Networks) -> tuple[int, int, int, int, float]:
 
 
 def dormant_genes(genomes: Genomes) -> NDArray[np.bool_]:
-    """[agent, place]: whether the gene lies outside every node's block and its end marker."""
+    """Returns ``[agent, place]``: whether a gene is outside every block and its end marker."""
     dormant = np.ones(genomes.kinds.shape, np.bool_)
     _clear_blocks(genomes, dormant)
     return dormant

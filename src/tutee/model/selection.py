@@ -1,4 +1,9 @@
-"""Who becomes a parent. Each scheme draws `count` agents, with replacement."""
+"""Who becomes a parent.
+
+A scheme takes the fitness ``[agent]``, a count, the settings and the key of `Purpose.BREEDING`, and
+returns that many agents, drawn with replacement. To add one, list it in `SCHEMES` and among the
+choices of `EvolutionSettings.selection`.
+"""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -8,20 +13,20 @@ from numpy.typing import NDArray
 
 from tutee.compiled.jit import index, kernel
 from tutee.compiled.lanes import Integers
-from tutee.compiled.streams import below, shuffled, uniforms
+from tutee.compiled.streams import BreedingStream, below, shuffled, substream, uniforms
 from tutee.model.settings import EvolutionSettings
 
 Fitness: TypeAlias = NDArray[np.float64]
 
 
 def ranking(fitness: Fitness, key: int) -> Integers:
-    """The agents from fittest to least fit, with ties in random order."""
+    """Returns the agents from fittest to least fit, with ties in random order."""
     order = shuffled(key, len(fitness))
     return order[(-fitness[order]).argsort(kind="stable")]
 
 
 @kernel
-def _hold_tournaments(fitness: Fitness, size: int, key: int, winners: Integers) -> None:
+def _run_tournaments(fitness: Fitness, size: int, key: int, winners: Integers) -> None:
     for round_ in range(len(winners)):
         winner, best = 0, -np.inf
         for entry in range(size):
@@ -34,17 +39,20 @@ def _hold_tournaments(fitness: Fitness, size: int, key: int, winners: Integers) 
 
 def _tournament(fitness: Fitness, count: int, settings: EvolutionSettings, key: int) -> Integers:
     winners = np.empty(count, np.int64)
-    _hold_tournaments(fitness, settings.tournament, key, winners)
+    _run_tournaments(fitness, settings.tournament, substream(key, BreedingStream.PARENTS), winners)
     return winners
 
 
 def _roulette(shares: Fitness, count: int, key: int) -> Integers:
+    """Draws agents in proportion to their shares, or evenly if all are zero."""
     edges = np.cumsum(shares if shares.any() else np.ones(len(shares)))
-    return np.asarray(edges[:-1].searchsorted(uniforms(key, count) * edges[-1], side="right"))
+    draws = uniforms(substream(key, BreedingStream.PARENTS), count)
+    return np.asarray(edges[:-1].searchsorted(draws * edges[-1], side="right"))
 
 
 def _rank(fitness: Fitness, count: int, _: EvolutionSettings, key: int) -> Integers:
-    return ranking(fitness, key + 1)[_roulette(np.arange(len(fitness), 0.0, -1), count, key)]
+    order = ranking(fitness, substream(key, BreedingStream.RANK_TIES))
+    return order[_roulette(np.arange(len(fitness), 0.0, -1), count, key)]
 
 
 def _proportional(fitness: Fitness, count: int, _: EvolutionSettings, key: int) -> Integers:

@@ -182,7 +182,7 @@ class CultureSettings(Section):
 class LearningSettings(Section):
     """Individual learning from the task's own answers, where it has them."""
 
-    cycles: int = setting(0, "Passes over the task's examples in each life.", ge=0, le=100_000)
+    cycles: int = setting(0, "Passes over the task's examples for each agent.", ge=0, le=100_000)
     error: Error = setting("cross-entropy", "The error that learning descends.")
     rate: float = setting(0.5, "Learning rate.", ge=0, le=1000)
 

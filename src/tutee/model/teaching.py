@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tutee.compiled.lanes import Floats, Integers
-from tutee.compiled.streams import shuffled, uniforms
+from tutee.compiled.streams import LessonStream, shuffled, substream, uniforms
 from tutee.model.activation import Stimuli, respond
 from tutee.model.learning import NOBODY, Lesson, Method, learn
 from tutee.model.network import Networks, verbal_nodes
@@ -23,7 +23,7 @@ CHOICES: dict[str, Choice] = {
 }
 
 
-class Classes(NamedTuple):
+class Assignment(NamedTuple):
     """Teachers and their pupils."""
 
     teachers: Integers
@@ -32,13 +32,15 @@ class Classes(NamedTuple):
     """[agent]: a place in `teachers`, or `NOBODY`."""
 
 
-def deal(fitness: Fitness, pupils: range, share: float, choose: Choice, key: int) -> Classes:
-    """Choose teachers and give each an equal share of the pupils.
+def assign_pupils(
+    fitness: Fitness, pupils: range, share: float, choose: Choice, key: int
+) -> Assignment:
+    """Chooses a share of the agents as teachers, and gives each as many of the pupils.
 
     Children are born in random order, so runs of neighbours are random shares.
     """
     teachers = choose(fitness, max(1, round(share * len(fitness))), key)
-    return Classes(teachers, _shares(len(fitness), pupils, len(teachers)).copy())
+    return Assignment(teachers, _shares(len(fitness), pupils, len(teachers)).copy())
 
 
 @functools.lru_cache(maxsize=8)
@@ -48,10 +50,10 @@ def _shares(agents: int, pupils: range, teachers: int) -> Integers:
     return teacher_of
 
 
-def families(parent_of: Integers) -> Classes:
-    """Each agent that has a parent is that parent's pupil."""
+def assign_to_parents(parent_of: Integers) -> Assignment:
+    """Makes each agent that has a parent that parent's pupil."""
     teachers, teacher_of = np.unique(np.maximum(parent_of, 0), return_inverse=True)
-    return Classes(teachers, np.where(parent_of < 0, NOBODY, teacher_of))
+    return Assignment(teachers, np.where(parent_of < 0, NOBODY, teacher_of))
 
 
 def teach(
@@ -62,13 +64,17 @@ def teach(
     culture: CultureSettings,
     key: int,
 ) -> tuple[Networks, int]:
-    """Let pupils imitate their teachers. Returns the taught networks and the steps taken."""
-    signals, speaks = respond(teachers, stimuli, hidden=True), verbal_nodes(teachers)
+    """Has pupils imitate their teachers. Returns the taught networks and the steps taken."""
+    signals, imitated = respond(teachers, stimuli, hidden=True), verbal_nodes(teachers)
     if culture.imitate != "verbal":
-        speaks &= culture.imitate == "both"
-        speaks[:, teachers.anatomy.hidden :] = True
+        imitated &= culture.imitate == "both"
+        imitated[:, teachers.anatomy.hidden :] = True
     if culture.shuffled:
-        signals = _shuffle(signals, np.resize(stimuli.lengths, teachers.agents), key + 2)
+        signals = _shuffle(
+            signals,
+            np.resize(stimuli.lengths, teachers.agents),
+            substream(key, LessonStream.SHUFFLED_SIGNALS),
+        )
     method = Method(
         culture.cycles,
         culture.cycle == "pass",
@@ -78,21 +84,24 @@ def teach(
         culture.noise,
         culture.noise_size,
     )
-    return learn(pupils, Lesson(stimuli, signals, speaks), teacher_of, method, key)
+    return learn(pupils, Lesson(stimuli, signals, imitated), teacher_of, method, key)
 
 
 def _shuffle(signals: Floats, lengths: Integers, key: int) -> Floats:
-    """Give each teacher's signals to other stimuli of its own lesson."""
+    """Gives each teacher's signals to other stimuli of its own lesson."""
     lots = uniforms(key, len(signals), len(lengths))
     lots[np.arange(len(signals))[:, None] >= lengths] = 1
     order = lots.argsort(axis=0, kind="stable")[:, None, :]
     return np.ascontiguousarray(np.take_along_axis(signals[:, :, : len(lengths)], order, axis=0))
 
 
-def practise(
+def learn_answers(
     agents: Networks, stimuli: Stimuli, answers: Floats, learning: LearningSettings, key: int
 ) -> tuple[Networks, int]:
-    """Let agents learn the right answers, [step, output], as if from one flawless teacher."""
+    """Has agents learn the right answers, ``[step, output]``, as if from one flawless teacher.
+
+    Returns the networks and the steps taken.
+    """
     _, hidden, outputs = agents.anatomy
     signals = np.zeros((len(answers), hidden + outputs, 1), np.float32)
     signals[:, hidden:, 0] = answers

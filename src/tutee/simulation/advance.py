@@ -1,16 +1,14 @@
-"""The one primitive: advance a run by some generations.
+"""Advances a run by some generations, and records them as tables of plain columns.
 
-Local workers, clusters, checkpoints and the steppable `Run` all call it. However a run is cut into
-calls, the numbers are the same.
-
-What a run leaves behind, as tables of plain columns.
+Local workers, clusters and the steppable `Run` all call `advance`. However a run is cut into calls,
+the numbers are the same.
 """
 
 import dataclasses
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,61 +16,16 @@ import numpy as np
 from tutee.compiled.streams import Purpose
 from tutee.model.learning import NOBODY
 from tutee.model.network import pick
-from tutee.simulation.generation import Life, Simulation
-from tutee.simulation.measures import BUILT_IN, Columns, OwnMeasures, Subject
+from tutee.simulation.generation import Simulation
+from tutee.simulation.measures import MeasureInput, measures_for
 from tutee.simulation.memory import MAX_SAVED_BYTES
-from tutee.simulation.population import Arrays, State, to_arrays
+from tutee.simulation.population import Arrays, Population, to_arrays
 from tutee.simulation.saved.arrays import AgentArrays
 from tutee.simulation.settings import Job
+from tutee.simulation.stages import Context
 from tutee.tasks.protocol import World
 
-
-class Segment(NamedTuple):
-    """Some consecutive generations of a run."""
-
-    state: Arrays
-    """From which the next call goes on. ``state["generation"]`` is the last that lived."""
-    tables: "Tables"
-    """To be appended to those of earlier segments."""
-    champion: AgentArrays
-    """The fittest agent of the last generation so far, with the task's encoding."""
-
-
-def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.inf) -> Segment:
-    """Go on from a state, or from nothing, until `until` generations have lived.
-
-    Given `seconds`, it stops early after the first generation that ends later than that from now,
-    or that brings the saved agents past `MAX_SAVED_BYTES`.
-    """
-    with Simulation(job) as simulation:
-        return _advance(simulation, state, until, time.monotonic() + seconds)
-
-
-def _advance(simulation: Simulation, state: Arrays | None, until: int, deadline: float) -> Segment:
-    elders = None if state is None else simulation.restore(state)
-    first = elders.generation + 1 if elders else 0
-    if first >= until:
-        raise ValueError(f"{first} generations have lived already, and {until} are asked for")
-
-    recorder = Recorder(simulation)
-    moments = simulation.timeline.moments(
-        first, elders.reversed if elders else simulation.first_reversed()
-    )
-    while True:
-        moment = next(moments)
-        life = simulation.live(moment, elders)
-        recorder.note(life)
-        elders = life.state()
-        full = deadline < math.inf and recorder.saved_bytes > MAX_SAVED_BYTES
-        if moment.generation + 1 == until or full or time.monotonic() >= deadline:
-            last = champion(simulation, elders, moment.world)
-            last = dataclasses.replace(last, encoding=simulation.task.encoding())
-            return Segment(to_arrays(elders), recorder.tables(), last)
-
-
 Table: TypeAlias = dict[str, Sequence[Any] | np.ndarray[Any, Any]]
-Tables: TypeAlias = dict[str, Table]
-"""Those with rows, of: ``generations``, ``champions``, ``agents`` and ``genealogy``."""
 
 _UNMEASURED = dict.fromkeys(
     ("innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"), np.nan
@@ -80,99 +33,116 @@ _UNMEASURED = dict.fromkeys(
 """Columns that are NaN when they are not measured."""
 
 
-class Recorder:
-    """Collects the records of consecutive generations."""
+class Segment(NamedTuple):
+    """Some consecutive generations of a run."""
+
+    state: Arrays
+    """What the next call goes on from. ``state["generation"]`` is the last that was run."""
+    tables: dict[str, Table]
+    """Those with rows, of ``generations``, ``champions``, ``agents`` and ``genealogy``."""
+    champion: AgentArrays
+    """The fittest agent of the last generation, with the task's encoding."""
+
+
+def advance(job: Job, state: Arrays | None, until: int, seconds: float = math.inf) -> Segment:
+    """Runs the generations after `state`, or from the founders on, up to before `until`.
+
+    Given `seconds`, it stops early after the first generation that ends later than that from now,
+    or that brings the saved agents past `MAX_SAVED_BYTES`.
+    """
+    if state is not None and (done := int(state["generation"]) + 1) >= until:
+        raise ValueError(f"{done} generations have been run already, and {until} are asked for")
+    with Simulation(job) as simulation:
+        deadline, recorder = time.monotonic() + seconds, _Recorder(simulation)
+        generations = simulation.generations(None if state is None else simulation.restore(state))
+        for population, context in generations:
+            recorder.record(population, context)
+            full = seconds < math.inf and recorder.saved_bytes > MAX_SAVED_BYTES
+            if context.generation + 1 == until or full or time.monotonic() >= deadline:
+                break
+        last = dataclasses.replace(_champion(population, context), encoding=context.task.encoding())
+    tables = {name: _columns(rows) for name, rows in recorder.rows.items()}
+    return Segment(to_arrays(population), tables, last)
+
+
+class _Recorder:
+    """Collects the rows of each table."""
 
     def __init__(self, simulation: Simulation) -> None:
-        self._simulation, self._settings = simulation, simulation.job.settings.measures
-        names = set(self._settings.record)
-        self._measures: list[Callable[[Subject], Columns]] = [
-            BUILT_IN[name] for name in sorted(names & BUILT_IN.keys())
-        ]
-        if own := sorted(names - BUILT_IN.keys()):
-            self._measures.append(OwnMeasures(own, simulation.job.attachments))
-        self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._timeline, self._settings = simulation.timeline, simulation.job.settings.measures
+        self._measures = measures_for(self._settings.record, simulation.job.attachments)
         self._world: World | None = None
-        self._world_columns: Columns = {}
+        self._world_columns: dict[str, float] = {}
+        self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.saved_bytes = 0
         """The size of the champions and snapshots so far."""
 
-    def note(self, life: Life) -> None:
-        """Record one generation."""
-        generation = life.moment.generation
-        self._rows["generations"].append(self._row(life))
-        if self._simulation.timeline.changes_at(generation + 1):
-            best = champion(self._simulation, life.state(), life.moment.world)
-            self._save("champions", best)
-        if generation in self._settings.snapshots:
-            everybody = AgentArrays.from_state(life.state(), np.arange(life.innate.agents))
-            self._save("agents", everybody)
+    def record(self, population: Population, context: Context) -> None:
+        """Adds one generation's rows."""
+        self.rows["generations"].append(self._row(population, context))
+        if self._timeline.changes_at(context.generation + 1):
+            self._save("champions", _champion(population, context))
+        if context.generation in self._settings.snapshots:
+            self._save("agents", AgentArrays.of(population, np.arange(len(population.fitness))))
         if self._settings.genealogy:
-            self._rows["genealogy"].append(_genealogy(life))
+            self.rows["genealogy"].append(_genealogy(population))
 
     def _save(self, table: str, agents: AgentArrays) -> None:
-        self._rows[table].append(columns := agents.columns())
+        self.rows[table].append(columns := agents.columns())
         self.saved_bytes += len(agents.reversed)
         self.saved_bytes += sum(getattr(column, "nbytes", 0) for column in columns.values())
 
-    def tables(self) -> Tables:
-        """All that has been recorded."""
-        return {name: _columns(rows) for name, rows in self._rows.items()}
-
-    def _row(self, life: Life) -> dict[str, Any]:
-        generation, _, world, changed = life.moment
-        fitness, details = life.assessment
+    def _row(self, population: Population, context: Context) -> dict[str, Any]:
+        fitness, world = population.fitness, context.world
         if world is not self._world:
-            self._world, chance = world, self._simulation.task.chance(world)
+            self._world, chance = world, context.task.chance(world)
             self._world_columns = {"reversed_share": float(world.reversed.mean()), "chance": chance}
         row = {
-            "generation": generation,
-            "change": changed,
+            "generation": context.generation,
+            "change": context.changed,
             **self._world_columns,
             "fitness_mean": float(np.add.reduce(fitness)) / len(fitness),
             "fitness_best": float(fitness[fitness.argmax()]),
             **_UNMEASURED,
-            **details(),
-            "evaluations": life.evaluations,
-            "learning_steps": life.learning_steps,
+            **population.details(),
+            "evaluations": population.evaluations,
+            "learning_steps": population.learning_steps,
             "diversity_sample": min(len(fitness), self._settings.sample),
         }
         if self._measures:
-            subject = Subject(self._simulation, life)
+            given = MeasureInput(population, context)
             for measure in self._measures:
-                row |= measure(subject)
+                row |= measure(given)
         return row
 
 
-def champion(simulation: Simulation, state: State, world: World) -> AgentArrays:
-    """A generation's fittest agent, with the games that earned it that place."""
-    best = np.array([state.fitness.argmax()])
-    key = simulation.streams.key(Purpose.TASK, state.generation)
-    games = simulation.task.games(pick(state.networks, best), world, key)
-    return dataclasses.replace(AgentArrays.from_state(state, best), games=[games])
+def _champion(population: Population, context: Context) -> AgentArrays:
+    """Returns a generation's fittest agent, with the games on which it was scored."""
+    best = np.array([population.fitness.argmax()])
+    network, key = pick(population.networks, best), context.key(Purpose.TASK)
+    games = context.task.games(network, context.world, key)
+    return dataclasses.replace(AgentArrays.of(population, best), games=[games])
 
 
-def _genealogy(life: Life) -> dict[str, Any]:
+def _genealogy(population: Population) -> dict[str, Any]:
     """Parents and elders are agents of the generation before, peers of the same; -1 is none."""
-    agents = life.innate.agents
-    teachers = {}
-    for name, classes in (("elder_teacher", life.elders), ("peer_teacher", life.peers)):
-        teachers[name] = np.full(agents, NOBODY)
-        if classes:
-            taught = classes.teacher_of != NOBODY
-            teachers[name][taught] = classes.teachers[classes.teacher_of[taught]]
-    return {
-        "generation": np.full(agents, life.moment.generation),
+    agents = len(population.fitness)
+    columns = {
+        "generation": np.full(agents, population.generation),
         "agent": np.arange(agents),
-        "fitness": life.assessment.fitness,
-        "parent": life.lineage[:, 0],
-        "second_parent": life.lineage[:, 1],
-        **teachers,
+        "fitness": population.fitness,
+        "parent": population.parents[:, 0],
+        "second_parent": population.parents[:, 1],
+        "elder_teacher": np.full(agents, NOBODY),
+        "peer_teacher": np.full(agents, NOBODY),
     }
+    for kind, (teachers, teacher_of) in population.teachers.items():
+        columns[f"{kind}_teacher"] = np.where(teacher_of == NOBODY, NOBODY, teachers[teacher_of])
+    return columns
 
 
 def _columns(rows: list[dict[str, Any]]) -> Table:
-    """Turn rows, or batches of rows, into columns. A batch's column is an array or a list."""
+    """Turns rows, or batches of rows, into columns. A batch's column is an array or a list."""
     table: Table = {}
     for name, first in rows[0].items():
         values = [row[name] for row in rows]

@@ -1,9 +1,7 @@
-"""Tries a task, and the user's rules and measures, on a few agents to find what is wrong.
-
-Tests that a run gives the numbers that it gave before.
+"""Checks of users' tasks, rules and measures: on a few agents, and by running generations again.
 
 Users' code can depend on anything: other modules, data frames, files, unseeded generators. Watching
-sources would miss some of these, so generations are run again and their numbers compared.
+sources would miss some of these, so generations are run twice and their numbers compared.
 """
 
 from collections.abc import Iterator, Mapping
@@ -38,7 +36,7 @@ _FLAT = f"{AGENTS} random agents all had the same score, so selection may have n
 
 
 def problems(job: Job) -> list[str]:
-    """A sentence for each fault."""
+    """Tries a job's task, rules and measures, and returns a sentence for each fault."""
     try:
         with Simulation(job) as simulation:
             networks = decode(founders(job.settings.network, simulation.anatomy, AGENTS, 0))
@@ -57,7 +55,7 @@ def problems(job: Job) -> list[str]:
 
 
 def _worlds(job: Job, cases: int) -> Iterator[World]:
-    """Every set of parameters, both ways round."""
+    """Yields a plain and a reversed world for each set of task parameters."""
     tasks = {each.task.model_dump_json(): each.task for each in phases(job.settings)}
     for task in tasks.values():
         for reversed_ in (False, True):
@@ -109,11 +107,8 @@ def replay(job: Job, rows: Mapping[str, Any], state: Arrays | None, seconds: flo
         return difference
     with Simulation(job) as simulation:
         last = simulation.restore(state)
-        moment = next(simulation.timeline.moments(last.generation, last.reversed))
-        world, key = (
-            moment.world._replace(reversed=last.reversed),
-            simulation.key(Purpose.TASK, moment),
-        )
+        context = next(simulation.contexts(last.generation, last.reversed))
+        world, key = context.world._replace(reversed=last.reversed), context.key(Purpose.TASK)
         fitness = simulation.task.assess(last.networks, world, key).fitness
     if np.allclose(fitness, last.fitness, TOLERANCE, 0):
         return None

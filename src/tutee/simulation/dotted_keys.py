@@ -28,7 +28,7 @@ def untimed(key: str) -> str:
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables as dotted keys. A key may be dotted already."""
+    """Returns nested tables as one table of dotted keys. A key may be dotted already."""
     flat: dict[str, Any] = {}
     for name, value in table.items():
         key = f"{prefix}{name}"
@@ -42,7 +42,7 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
-    """Dotted keys as nested tables."""
+    """Returns dotted keys as nested tables."""
     root: dict[str, Any] = {}
     for key, value in sorted(flat.items()):
         *tables, name = key.split(".")
@@ -57,7 +57,7 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 @functools.cache
 def declared(task: type[TaskSettings]) -> dict[str, FieldInfo]:
-    """Every setting of a run on this kind of task, by dotted key."""
+    """Returns every setting of a run on this kind of task, by dotted key."""
     fields: dict[str, FieldInfo] = {}
     for name, field in Settings.model_fields.items():
         section = task if name == "task" else type(field.default)
@@ -69,7 +69,7 @@ def declared(task: type[TaskSettings]) -> dict[str, FieldInfo]:
 
 
 def validated(section: type[S], table: Mapping[str, Any], prefix: str = "") -> S:
-    """Build a section, or raise one plain message about the first fault."""
+    """Returns a section made from a table. Raises InputError about the first fault."""
     try:
         return section.model_validate(table)
     except ValidationError as error:
@@ -143,19 +143,19 @@ def _check_key(key: str, kind: str, other_keys: Iterable[str]) -> None:
 
 
 def _timed_keys(misspelt: str, names: list[str]) -> list[str]:
-    """The keys for part of a run that a key might be meant for."""
+    """Returns the keys of `after_change` and `schedule` that a misspelt key might mean."""
     whens = ["after_change", *(f"schedule.{at}" for at in re.findall(r"\d{1,7}", misspelt)[:1])]
     timed = [name for name in names if name.partition(".")[0] in Overrides.model_fields]
     return [f"{when}.{name}" for when in whens for name in timed if misspelt.count(".") > 1]
 
 
 def dotted(settings: Settings) -> dict[str, Any]:
-    """Every value, by dotted key. `resolve` is its inverse."""
+    """Returns every value, by dotted key. `resolve` is its inverse."""
     return flatten(settings.model_dump())
 
 
 def phase(settings: Settings, generation: int, after_change: bool) -> Settings:
-    """The settings in force in a generation."""
+    """Returns the settings that are in force in a generation."""
     due = sorted((int(at), step) for at, step in settings.schedule.items() if int(at) <= generation)
     changes: dict[str, Any] = {}
     for step in [step for _, step in due] + [settings.after_change] * after_change:
@@ -172,14 +172,14 @@ def phase(settings: Settings, generation: int, after_change: bool) -> Settings:
 
 
 def phases(settings: Settings) -> Iterator[Settings]:
-    """Every combination of settings that can come into force."""
+    """Yields every combination of settings that can come into force."""
     for generation in (0, *sorted(map(int, settings.schedule))):
         for after_change in (False, True):
             yield phase(settings, generation, after_change)
 
 
 def identity(settings: Settings) -> dict[str, Any]:
-    """The values that matter. Runs that agree in these and in their attachments are the same."""
+    """Returns the values that can affect a run. With its files, they fix its numbers."""
     idle = set.intersection(*(_idle(each) for each in phases(settings)))
     flat = dotted(settings)
     for key in ("environment.at", "measures.record", "measures.snapshots"):
@@ -204,7 +204,7 @@ class Reference(NamedTuple):
 
 
 def references(settings: Settings) -> list[Reference]:
-    """All that these settings refer to outside the study file."""
+    """Returns the files and the code that these settings name."""
     fields, found = declared(type(settings.task)), []
     for key, value in dotted(settings).items():
         field = fields.get(untimed(key))

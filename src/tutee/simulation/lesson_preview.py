@@ -1,4 +1,4 @@
-"""One pupil's lesson, laid open: what its teacher says, and what it says before and after."""
+"""One pupil's next lesson: what its teacher says, and what it says before and after."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from tutee.model.learning import NOBODY
 from tutee.model.network import Networks, pick, verbal_nodes
 from tutee.model.settings import CultureSettings
 from tutee.simulation.advance import Table
-from tutee.simulation.generation import Life, Simulation
-from tutee.simulation.population import Arrays, State
+from tutee.simulation.generation import Simulation
+from tutee.simulation.population import Arrays, Population
 from tutee.simulation.settings import Job
 
 
@@ -20,19 +20,13 @@ def next_lesson(job: Job, state: Arrays, pupil: int) -> Table:
     A pupil that nobody teaches gives no columns.
     """
     with Simulation(job) as simulation:
-        return _next_lesson(simulation, state, pupil)
-
-
-def _next_lesson(simulation: Simulation, state: Arrays, pupil: int) -> Table:
-    task, elders = simulation.task, simulation.restore(state)
-    moment = next(simulation.timeline.moments(elders.generation + 1, elders.reversed))
-    life = simulation.live(moment, elders)
-    if (teacher := _teacher(life, elders, pupil)) is None:
-        return {}
-
-    before, after = (pick(networks, np.array([pupil])) for networks in (life.innate, life.networks))
-    stimuli = task.experience(teacher, moment.world, simulation.key(Purpose.TASK, moment))
-    own, echoed = _imitated(before, teacher, moment.settings.culture)
+        elders = simulation.restore(state)
+        population, context = next(simulation.generations(elders))
+        if (teacher := _teacher(population, elders, pupil)) is None:
+            return {}
+        stimuli = context.task.experience(teacher, context.world, context.key(Purpose.TASK))
+    before, after = (pick(n, np.array([pupil])) for n in (population.innate, population.networks))
+    own, echoed = _imitated(before, teacher, context.settings.culture)
     stimulus, label = np.meshgrid(
         np.arange(stimuli.lengths[0]), np.array(own, int) + simulation.anatomy.inputs, indexing="ij"
     )
@@ -45,11 +39,12 @@ def _next_lesson(simulation: Simulation, state: Arrays, pupil: int) -> Table:
     }
 
 
-def _teacher(life: Life, elders: State, pupil: int) -> Networks | None:
-    """Peers who teach are taught by no peer, so they end their lives as they taught."""
-    for classes, candidates in ((life.elders, elders.networks), (life.peers, life.networks)):
-        if classes and classes.teacher_of[pupil] != NOBODY:
-            return pick(candidates, classes.teachers[classes.teacher_of[[pupil]]])
+def _teacher(population: Population, elders: Population, pupil: int) -> Networks | None:
+    """Returns a pupil's teacher. No peer teaches a peer who teaches, so those are unchanged."""
+    for kind, (teachers, teacher_of) in population.teachers.items():
+        if teacher_of[pupil] != NOBODY:
+            candidates = elders if kind == "elder" else population
+            return pick(candidates.networks, teachers[teacher_of[[pupil]]])
     return None
 
 

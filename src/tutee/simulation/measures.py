@@ -1,181 +1,205 @@
 """The measures that `measures.record` can name. Each gives some columns of a generation's row.
 
-Users' own measures. They see copies, and their columns have a prefix that no other has.
+To build one in, write a function of a `MeasureInput` and list it in `BUILT_IN`; then name it in
+`simulation.settings.MEASURES`, which must not import Numba and so cannot read this list.
 """
 
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.streams import Purpose, shuffled
+from tutee.compiled.streams import MeasureStream, Purpose, shuffled, substream
 from tutee.errors import InputError
 from tutee.model.activation import Stimuli, respond, shared
 from tutee.model.diversity import (
     genotypic_diversity,
     lexicon_agreement,
     phenotypic_diversity,
-    portions_of,
+    split_genomes,
 )
 from tutee.model.genome import select
 from tutee.model.network import Networks, pick, structure, verbal_nodes
-from tutee.simulation.generation import Life, Simulation
+from tutee.simulation.population import Population
+from tutee.simulation.stages import Context
 from tutee.tasks.agents import Agents
 from tutee.tasks.user_code import Attachments, calling, load_function, numbers
 
 Columns = dict[str, float]
 SITUATIONS = 64
 """The most stimuli on which the situated measures compare agents."""
+USERS_PREFIX = "own_"
+"""Begins the columns of users' measures, and no others."""
 
 
-@functools.cache
-def four_probes(inputs: int) -> Stimuli:
-    """All 0, all 1, 0101.. and 1010.. (L3.26)."""
-    odd = np.arange(inputs) % 2.0
-    return shared(np.array([odd * 0, odd * 0 + 1, odd, 1 - odd]))
+class MeasureInput:
+    """A generation that is being measured, with the work that several measures share."""
 
-
-class Subject:
-    """A generation under measurement, with the work that several measures share."""
-
-    def __init__(self, simulation: Simulation, life: Life) -> None:
-        self.life, self.task, self.world = life, simulation.task, life.moment.world
-        self.settings = simulation.job.settings.measures
-        self.task_key = simulation.key(Purpose.TASK, life.moment)
-        self.key = simulation.key(Purpose.MEASURES, life.moment)
-        agents, most = life.innate.agents, self.settings.sample
+    def __init__(self, population: Population, context: Context) -> None:
+        self.population, self.context = population, context
+        self.key, self.settings = context.key(Purpose.MEASURES), context.settings.measures
+        agents, most = population.innate.agents, self.settings.sample
         self._sample = shuffled(self.key, agents)[:most] if agents > most else None
-        self.genomes = life.genomes if self._sample is None else select(life.genomes, self._sample)
+        genomes = population.genomes
+        self.sampled_genomes = genomes if self._sample is None else select(genomes, self._sample)
 
     def sampled(self, networks: Networks) -> Networks:
-        """The networks of the agents whose pairs are compared."""
+        """Returns the networks of the agents whose pairs are compared."""
         return networks if self._sample is None else pick(networks, self._sample)
 
     @functools.cached_property
     def situations(self) -> Stimuli:
         """Stimuli drawn from all that the sample meets, the common ones more often."""
-        values, lengths = self.task.experience(
-            self.sampled(self.life.networks), self.world, self.task_key
-        )
+        context, sample = self.context, self.sampled(self.population.networks)
+        values, lengths = context.task.experience(sample, context.world, context.key(Purpose.TASK))
         owners, steps = (np.arange(values.shape[1]) < lengths[:, None]).nonzero()
-        drawn = shuffled(self.key + 1, len(steps))[:SITUATIONS]
+        drawn = shuffled(substream(self.key, MeasureStream.SITUATIONS), len(steps))[:SITUATIONS]
         return shared(values[owners[drawn], steps[drawn]])
 
-    def spread(self, networks: Networks, probes: Stimuli) -> float:
-        """Phenotypic diversity on some probes."""
+    def diversity_on(self, networks: Networks, probes: Stimuli) -> float:
+        """Returns the sample's phenotypic diversity on some probes."""
         sample = self.sampled(networks)
         return phenotypic_diversity(respond(sample, probes), sample.agents)
 
 
-def _innate_fitness(subject: Subject) -> Columns:
-    life = subject.life
-    untaught = life.networks is life.innate
-    fitness, _ = (
-        life.assessment
-        if untaught
-        else subject.task.assess(life.innate, subject.world, subject.task_key)
-    )
+Measure = Callable[[MeasureInput], Columns]
+
+
+def _innate_fitness(given: MeasureInput) -> Columns:
+    population, context, fitness = given.population, given.context, given.population.fitness
+    if population.networks is not population.innate:
+        key = context.key(Purpose.TASK)
+        fitness = context.task.assess(population.innate, context.world, key).fitness
     return {"innate_fitness_mean": float(fitness.sum()) / len(fitness)}
 
 
-def _genotypic_diversity(subject: Subject) -> Columns:
-    portions = portions_of(subject.genomes)
-    return {"genotypic_diversity": genotypic_diversity(portions)}
+def _genotypic_diversity(given: MeasureInput) -> Columns:
+    return {"genotypic_diversity": genotypic_diversity(split_genomes(given.sampled_genomes))}
 
 
-def _scale_free_diversity(subject: Subject) -> Columns:
+def _scale_free_diversity(given: MeasureInput) -> Columns:
     """Genotypic diversity, with each genome first divided by the mean magnitude of its values."""
-    portions = portions_of(subject.genomes)
+    portions = split_genomes(given.sampled_genomes)
     counts = np.maximum(portions.offsets[:, -1], 1)
     scales = abs(portions.values).sum(axis=1, dtype=np.float64) / counts
     portions.values[:] = portions.values / np.maximum(scales, 1e-300)[:, None]
     return {"scale_free_diversity": genotypic_diversity(portions)}
 
 
-def _phenotypic_diversity(subject: Subject) -> Columns:
-    life = subject.life
-    if subject.settings.probes == "four":
-        probes = four_probes(life.innate.anatomy.inputs)
+@functools.cache
+def four_probes(inputs: int) -> Stimuli:
+    """Returns all 0, all 1, 0101.. and 1010.. (L3.26)."""
+    odd = np.arange(inputs) % 2.0
+    return shared(np.array([odd * 0, odd * 0 + 1, odd, 1 - odd]))
+
+
+def _phenotypic_diversity(given: MeasureInput) -> Columns:
+    innate, learned = given.population.innate, given.population.networks
+    if given.settings.probes == "four":
+        probes = four_probes(innate.anatomy.inputs)
     else:
-        probes, _ = subject.task.examples(subject.world)
-    innate = subject.spread(life.innate, probes)
-    at_birth = life.networks is life.innate or subject.settings.phenotype == "innate"
+        probes, _ = given.context.task.examples(given.context.world)
+    at_birth = given.diversity_on(innate, probes)
+    same = learned is innate or given.settings.phenotype == "innate"
     return {
-        "phenotypic_diversity": innate if at_birth else subject.spread(life.networks, probes),
-        "innate_phenotypic_diversity": innate,
+        "phenotypic_diversity": at_birth if same else given.diversity_on(learned, probes),
+        "innate_phenotypic_diversity": at_birth,
     }
 
 
-def _situated_diversity(subject: Subject) -> Columns:
-    return {"situated_diversity": subject.spread(subject.life.networks, subject.situations)}
+def _situated_diversity(given: MeasureInput) -> Columns:
+    return {"situated_diversity": given.diversity_on(given.population.networks, given.situations)}
 
 
-def _lexicon_agreement(subject: Subject) -> Columns:
-    sample = subject.sampled(subject.life.networks)
-    signals = respond(sample, subject.situations, hidden=True)
+def _lexicon_agreement(given: MeasureInput) -> Columns:
+    sample = given.sampled(given.population.networks)
+    signals = respond(sample, given.situations, hidden=True)
     return {"lexicon_agreement": lexicon_agreement(signals, verbal_nodes(sample))}
 
 
-def _structure(subject: Subject) -> Columns:
-    return structure(subject.life.genomes, subject.life.innate)
-
-
-BUILT_IN: dict[str, Callable[[Subject], Columns]] = {
+BUILT_IN: dict[str, Measure] = {
     "innate_fitness": _innate_fitness,
     "genotypic_diversity": _genotypic_diversity,
     "phenotypic_diversity": _phenotypic_diversity,
-    "structure": _structure,
+    "structure": lambda given: structure(given.population.genomes, given.population.innate),
     "situated_diversity": _situated_diversity,
     "scale_free_diversity": _scale_free_diversity,
     "lexicon_agreement": _lexicon_agreement,
 }
 
 
-PREFIX = "own_"
+def measures_for(names: Iterable[str], attachments: Attachments) -> list[Measure]:
+    """Returns the measures that ``measures.record`` names: the built-in ones, then the user's."""
+    measures = [BUILT_IN[name] for name in sorted({*names} & BUILT_IN.keys())]
+    users = sorted({*names} - BUILT_IN.keys())
+    return [*measures, _UsersMeasures(users, attachments)] if users else measures
 
 
 class Generation:
-    """What a measure is given."""
+    """What a measure of your own is given. It holds copies, so a measure cannot change the run.
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject, life = subject, subject.life
-        self.number = life.moment.generation
-        self.fitness = life.assessment.fitness.copy()
-        self.genes = life.genomes.values.copy()
-        self.reversed = subject.world.reversed.copy()
-        self.agents, self.innate = Agents.of(life.networks), Agents.of(life.innate)
-        self.rng = np.random.default_rng(subject.key)
+    Attributes
+    ----------
+    number : int
+        The generation, from 0.
+    fitness : numpy.ndarray
+        ``[agent]``
+    agents, innate : Agents
+        The agents after learning and at birth. Call them with stimuli to get their outputs.
+    genes : numpy.ndarray
+        ``[agent, gene]``: inherited weights and thresholds, dormant ones too.
+    reversed : numpy.ndarray
+        ``[case]``: which of the task's cases are reversed.
+    rng : numpy.random.Generator
+        A seeded generator.
+
+    Examples
+    --------
+    >>> import tutee
+    >>> def worst(generation):
+    ...     return generation.fitness.min()
+    >>> study = tutee.load({"measures.record": [worst], "replicates": 1, "generations": 2})
+    >>> "own_worst" in tutee.run(study, workers=1).generations
+    True
+    """
+
+    def __init__(self, given: MeasureInput) -> None:
+        self._given, population = given, given.population
+        self.number, self.rng = population.generation, np.random.default_rng(given.key)
+        self.fitness, self.reversed = population.fitness.copy(), population.reversed.copy()
+        self.genes = population.genomes.values.copy()
+        self.agents, self.innate = Agents.of(population.networks), Agents.of(population.innate)
 
     @functools.cached_property
     def stimuli(self) -> NDArray[np.float64]:
-        """[stimulus, input]: a sample of what the agents meet."""
-        return np.array(self._subject.situations.values[0], np.float64)
+        """``[stimulus, input]``: up to 64 of those that the agents meet."""
+        return np.array(self._given.situations.values[0], np.float64)
 
 
-class OwnMeasures:
-    """Functions ``measure(generation)`` that return a number, or a dict of numbers by name."""
+class _UsersMeasures:
+    """Calls functions ``measure(generation)`` that return a number, or a dict of numbers."""
 
     def __init__(self, references: list[str], attachments: Attachments) -> None:
         self._functions = {each: load_function(each, attachments) for each in references}
         self._names: dict[str, set[str]] = {}
 
-    def __call__(self, subject: Subject) -> Columns:
+    def __call__(self, given: MeasureInput) -> Columns:
         columns: Columns = {}
         for reference, function in self._functions.items():
             with calling(reference):
-                found = _columns(function(Generation(subject)), reference)
-                if twice := found.keys() & columns.keys():
+                new = _as_columns(function(Generation(given)), reference)
+                if twice := new.keys() & columns.keys():
                     raise InputError(f"another measure gives {min(twice)} too; rename one")
-                if self._names.setdefault(reference, set(found)) != found.keys():
+                if self._names.setdefault(reference, set(new)) != new.keys():
                     raise InputError("it must give the same names each time; use NaN for no value")
-            columns |= found
+            columns |= new
         return columns
 
 
-def _columns(result: Any, reference: str) -> Columns:
+def _as_columns(result: Any, reference: str) -> Columns:
     if not isinstance(result, Mapping):
         result = {re.sub(r"\W", "_", reference.rpartition(":")[2]): result}
     columns = {}
@@ -183,5 +207,5 @@ def _columns(result: Any, reference: str) -> Columns:
         if not (isinstance(name, str) and re.fullmatch(r"\w{1,80}", name)):
             raise InputError(f"{name!r} cannot name a column; use letters, digits and _")
         unmeasured = isinstance(value, float | np.floating) and np.isnan(value)
-        columns[PREFIX + name] = float(value if unmeasured else numbers(value, name, {}))
+        columns[USERS_PREFIX + name] = float(value if unmeasured else numbers(value, name, {}))
     return columns

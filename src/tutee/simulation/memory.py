@@ -6,13 +6,13 @@ measured peaks. What a user's own task or measure allocates is not counted.
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from tutee.model.settings import NetworkSettings
+from tutee.errors import InputError
+from tutee.model.settings import MAX_INPUTS, MAX_OUTPUTS, NetworkSettings
+from tutee.simulation.dotted_keys import phases
+from tutee.simulation.settings import Settings
 from tutee.tasks.settings import Dimensions
-
-if TYPE_CHECKING:
-    from tutee.simulation.settings import Settings
 
 MAX_RUN_BYTES = 24 * 10**9
 """With a results folder a run takes about half of its bound, so a 16 GB machine can reach this."""
@@ -46,7 +46,34 @@ class Memory(NamedTuple):
     """What a worker and the coordinator send each other, at most."""
 
 
-def memory_of(settings: "Settings", task: Dimensions) -> Memory:
+def run_memory(settings: Settings, task: Dimensions) -> Memory:
+    """Returns the most memory that a run needs, under any of its scheduled settings."""
+    return max(_phase_memory(phase, task) for phase in phases(settings))
+
+
+def check_size(settings: Settings, task: Dimensions) -> None:
+    """Raises InputError if a run on a task of this size is past the limits."""
+    if not (1 <= task.inputs <= MAX_INPUTS and 1 <= task.outputs <= MAX_OUTPUTS):
+        raise InputError(
+            f"the task has {task.inputs} inputs and {task.outputs} outputs; a network takes "
+            f"1 to {MAX_INPUTS} inputs and gives 1 to {MAX_OUTPUTS} outputs"
+        )
+    if (peak := run_memory(settings, task).peak) > MAX_RUN_BYTES:
+        cures = {
+            "lower population.size or network.hidden": True,
+            "let fewer agents teach": settings.culture.enabled,
+            "leave out measures.snapshots": settings.measures.snapshots,
+            "leave out measures.genealogy": settings.measures.genealogy,
+        }
+        raise InputError(
+            f"a run would need up to {peak / 1e9:,.1f} GB of memory, and the limit is "
+            f"{MAX_RUN_BYTES / 1e9:g} GB; {', '.join(c for c in cures if cures[c])}, "
+            "or use a smaller task",
+            "population.size",
+        )
+
+
+def _phase_memory(settings: Settings, task: Dimensions) -> Memory:
     """Returns the memory of a run while these settings are in force."""
     agents, hidden = settings.population.size, settings.network.capacity
     layers = list(_layers(settings.network, task))
@@ -58,17 +85,17 @@ def memory_of(settings: "Settings", task: Dimensions) -> Memory:
 
     # Founders are drawn a layer at a time, from random doubles that are then sorted.
     draws = [nodes * (sources + genes) for nodes, sources, genes in layers]
-    founding = genomes + agents * max(16 * genes, 20 * max(draws))
+    drawing = genomes + agents * max(16 * genes, 20 * max(draws))
     learners = settings.culture.enabled * (1 + (settings.culture.peers > 0))
     learners += settings.learning.cycles > 0
     # Two generations exist at once, each at birth and after learning, beside the checkpoint.
     populations = 3.5 * state + 2 * genomes + (2 + 2 * bool(learners) + (learners > 1)) * networks
     generation = populations + max(
-        genomes * settings.evolution.lamarckian + founding * settings.evolution.immigrants,
+        genomes * settings.evolution.lamarckian + drawing * settings.evolution.immigrants,
         _activity(settings, task, networks / _padded(agents), genes),
     )
     records = _records(settings, genes, networks / _padded(agents))
-    peak = max(founding, generation, _CHECKPOINT_COPIES * state) + _RECORD_COPIES * records
+    peak = max(drawing, generation, _CHECKPOINT_COPIES * state) + _RECORD_COPIES * records
     data = 64 * task.stimuli * (task.inputs + task.outputs)  # held-out rows included
     data += _TABLE_BYTES * (settings.task.kind == "table")
     return Memory(round(PROCESS_BYTES + data + peak), round(state + records))
@@ -88,7 +115,7 @@ def _layers(network: NetworkSettings, task: Dimensions) -> Iterator[tuple[int, i
         sources = before if network.skip_links else nodes
 
 
-def _activity(settings: "Settings", task: Dimensions, network: float, genes: int) -> float:
+def _activity(settings: Settings, task: Dimensions, network: float, genes: int) -> float:
     """The bytes for scoring, teaching or measuring, given those of one agent's network."""
     agents, culture = settings.population.size, settings.culture
     signals = 4 * task.stimuli * (settings.network.capacity + task.outputs)
@@ -110,7 +137,7 @@ def _activity(settings: "Settings", task: Dimensions, network: float, genes: int
     return 200 * agents + max(teaching, scoring + measuring)
 
 
-def _records(settings: "Settings", genes: int, network: float) -> float:
+def _records(settings: Settings, genes: int, network: float) -> float:
     """The most bytes of saved agents and genealogy that a worker holds."""
     agents, measures, environment = (
         settings.population.size,

@@ -1,7 +1,4 @@
-"""All the settings of one run. Imports no Numba.
-
-What it takes to make a run on any machine. Imports no Numba.
-"""
+"""All the settings of one run, and the job that holds them. Imports no Numba."""
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -10,16 +7,13 @@ from pydantic import Field, SerializeAsAny, field_validator, model_validator
 from tutee.declaration import CODE, MAX_GENERATIONS, Section, setting
 from tutee.errors import InputError
 from tutee.model.settings import (
-    MAX_INPUTS,
-    MAX_OUTPUTS,
     CultureSettings,
     EvolutionSettings,
     LearningSettings,
     NetworkSettings,
     PopulationSettings,
 )
-from tutee.simulation.memory import MAX_RUN_BYTES, Memory, memory_of
-from tutee.tasks.settings import Dimensions, EnvironmentSettings, ParitySettings, TaskSettings
+from tutee.tasks.settings import EnvironmentSettings, ParitySettings, TaskSettings
 from tutee.tasks.user_code import Attachments
 
 MEASURES = (
@@ -129,40 +123,13 @@ class Settings(Section):
                 )
         return self
 
-    def memory(self, task: Dimensions) -> Memory:
-        """Returns the most memory that a run needs, under any of its scheduled settings."""
-        from tutee.simulation.dotted_keys import phases  # which imports this module
-
-        return max(memory_of(phase, task) for phase in phases(self))
-
-    def check_size(self, task: Dimensions) -> None:
-        """Raises InputError if a run on a task of this size is past the limits."""
-        if not (1 <= task.inputs <= MAX_INPUTS and 1 <= task.outputs <= MAX_OUTPUTS):
-            raise InputError(
-                f"the task has {task.inputs} inputs and {task.outputs} outputs; a network takes "
-                f"1 to {MAX_INPUTS} inputs and gives 1 to {MAX_OUTPUTS} outputs"
-            )
-        if (peak := self.memory(task).peak) > MAX_RUN_BYTES:
-            cures = {
-                "lower population.size or network.hidden": True,
-                "let fewer agents teach": self.culture.enabled,
-                "leave out measures.snapshots": self.measures.snapshots,
-                "leave out measures.genealogy": self.measures.genealogy,
-            }
-            raise InputError(
-                f"a run would need up to {peak / 1e9:,.1f} GB of memory, and the limit is "
-                f"{MAX_RUN_BYTES / 1e9:g} GB; {', '.join(c for c in cures if cures[c])}, "
-                "or use a smaller task",
-                "population.size",
-            )
-
 
 NUMERICS_VERSION = 1
 """Goes up whenever a job would give other numbers. Trajectories stored in the tests pin it."""
 
 
 class Job(NamedTuple):
-    """One run, of any length."""
+    """All that it takes to make one run, of any length, on any machine."""
 
     settings: Settings
     replicate: int

@@ -1,6 +1,6 @@
-"""What is in force in each generation: the state of the world and the scheduled settings.
+"""When the world changes, what each change reverses, and which settings are in force.
 
-When the world changes and what each change reverses. The same for all arms of a replicate.
+None of this depends on the agents, so all arms of a replicate meet the same changes.
 """
 
 import bisect
@@ -18,11 +18,10 @@ from tutee.compiled.streams import Purpose, Streams, shuffled, uniforms
 from tutee.simulation.dotted_keys import phase
 from tutee.simulation.settings import Settings
 from tutee.tasks.protocol import World
-from tutee.tasks.settings import EnvironmentSettings
 
 
-class Moment(NamedTuple):
-    """One generation's circumstances."""
+class TimeStep(NamedTuple):
+    """The settings and the world of one generation."""
 
     generation: int
     settings: Settings
@@ -32,49 +31,39 @@ class Moment(NamedTuple):
 
 
 class Timeline:
-    """One replicate's circumstances, which do not depend on its agents."""
+    """One replicate's changes and schedule."""
 
     def __init__(self, settings: Settings, streams: Streams) -> None:
-        self._settings = settings
-        self._environment = Environment(settings.environment, streams)
+        self._settings, self._streams = settings, streams
+        self._at = frozenset(settings.environment.at)
         self._steps = [0, *sorted(map(int, settings.schedule))]
         self._task_steps = {int(at) for at, step in settings.schedule.items() if step.task}
         self._phase = functools.cache(functools.partial(phase, settings))
 
     def changes_at(self, generation: int) -> bool:
-        """Whether a change begins in this generation."""
-        return generation in self._task_steps or self._environment.changes_at(generation)
+        """Returns whether a change of any kind begins in this generation."""
+        return generation in self._task_steps or self._reverses_at(generation)
 
-    def moments(self, first: int, reversed_: NDArray[np.bool_]) -> Iterator[Moment]:
-        """From a generation on, given the cases that were reversed in the one before."""
-        over, aftermath = self._settings.environment.over, self._settings.after_change.generations
-        reversals = deque(filter(self._environment.changes_at, range(first - over, first)), over)
-        last_change = max(filter(self.changes_at, range(first - aftermath, first)), default=None)
+    def steps(self, first: int, reversed_: NDArray[np.bool_]) -> Iterator[TimeStep]:
+        """Yields the generations from `first` on, given the cases reversed in the one before."""
+        over, lasting = self._settings.environment.over, self._settings.after_change.generations
+        reversals = deque(filter(self._reverses_at, range(first - over, first)), over)
+        last_change = max(filter(self.changes_at, range(first - lasting, first)), default=-math.inf)
         world = World(reversed_, self._settings.task)
         for generation in itertools.count(first):
             if changed := self.changes_at(generation):
                 last_change = generation
-                if self._environment.changes_at(generation):
+                if self._reverses_at(generation):
                     reversals.append(generation)
             step = self._steps[bisect.bisect(self._steps, generation) - 1]
-            settings = self._phase(
-                step, last_change is not None and generation - last_change < aftermath
-            )
-            reversed_ = self._environment.step(reversed_, generation, reversals)
+            settings = self._phase(step, generation - last_change < lasting)
+            reversed_ = self._reverse(reversed_, generation, reversals)
             if reversed_ is not world.reversed or settings.task is not world.task:
                 world = World(reversed_, settings.task)
-            yield Moment(generation, settings, world, changed)
+            yield TimeStep(generation, settings, world, changed)
 
-
-class Environment:
-    """One replicate's changes."""
-
-    def __init__(self, settings: EnvironmentSettings, streams: Streams) -> None:
-        self._settings, self._streams, self._at = settings, streams, frozenset(settings.at)
-
-    def changes_at(self, generation: int) -> bool:
-        """Whether a change begins in this generation."""
-        every, chance = self._settings.every, self._settings.chance
+    def _reverses_at(self, generation: int) -> bool:
+        every, chance = self._settings.environment.every, self._settings.environment.chance
         if generation < 1:
             return False
         if generation in self._at or (every and generation % every == 0):
@@ -83,19 +72,18 @@ class Environment:
             uniforms(self._streams.key(Purpose.CHANGE_TIMES, generation), 1)[0] < chance
         )
 
-    def step(
-        self, before: NDArray[np.bool_], generation: int, begun: Iterable[int]
+    def _reverse(
+        self, reversed_: NDArray[np.bool_], generation: int, starts: Iterable[int]
     ) -> NDArray[np.bool_]:
-        """Which cases are reversed, given the last generation's and the changes begun lately.
+        """Returns the cases after this generation's share of the reversals that began at `starts`.
 
-        Returns `before` itself when no change is under way.
+        Returns `reversed_` itself when none is under way.
         """
-        share, over = self._settings.share, self._settings.over
-        now = before
-        for start in begun:
+        share, over = self._settings.environment.share, self._settings.environment.over
+        for start in starts:
             if (age := generation - start) < over:
-                count = max(round(share * len(before)), math.ceil(share))
-                cases = shuffled(self._streams.key(Purpose.CHANGE_CASES, start), len(before))
-                now = now.copy()
-                now[cases[-(-count * age // over) : -(-count * (age + 1) // over)]] ^= True
-        return now
+                count = max(round(share * len(reversed_)), math.ceil(share))
+                cases = shuffled(self._streams.key(Purpose.CHANGE_CASES, start), len(reversed_))
+                reversed_ = reversed_.copy()
+                reversed_[cases[-(-count * age // over) : -(-count * (age + 1) // over)]] ^= True
+        return reversed_

@@ -16,7 +16,7 @@ class Patterns(Task):
     """Answers lie in 0-1. Reversing a pattern turns each of its answers y into 1 - y."""
 
     def __init__(self, patterns: NDArray[np.floating], answers: NDArray[np.floating]) -> None:
-        """Take [pattern, input] and [pattern, output]."""
+        """Takes ``[pattern, input]`` and ``[pattern, output]``."""
         self._stimuli = shared(patterns)
         self._answers = np.array(answers, np.float32, order="C")
         self.cases = len(patterns)
@@ -37,7 +37,7 @@ class Patterns(Task):
         return self._stimuli
 
     def chance(self, world: World) -> float:
-        """The score of the best constant answer."""
+        """Returns the score of the best constant answer."""
         return 1 - float(self.examples(world)[1].var(axis=0, dtype=np.float64).mean())
 
 
@@ -48,7 +48,7 @@ def parity(bits: int) -> Patterns:
 
 
 def score(networks: Networks, stimuli: Stimuli, answers: Floats) -> Fitness:
-    """[agent]: 1 - mean squared error."""
+    """Returns ``[agent]``: 1 - the mean squared error."""
     responses, fitness = respond(networks, stimuli), np.empty(networks.agents)
     _score(responses, answers, fitness)
     return fitness
@@ -56,7 +56,7 @@ def score(networks: Networks, stimuli: Stimuli, answers: Floats) -> Fitness:
 
 @kernel
 def _score(responses: Floats, answers: Floats, fitness: Fitness) -> None:
-    """Uses up `responses`."""
+    """Overwrites the start of `responses`."""
     for first in range(0, len(fitness), LANES):
         squares = fill(0.0)
         for step in range(answers.shape[0]):

@@ -13,7 +13,7 @@ from tutee.errors import InputError
 from tutee.model.genome import Anatomy, Genomes, check_genomes, select
 from tutee.model.network import Networks, decode
 from tutee.model.selection import Fitness
-from tutee.simulation.population import State
+from tutee.simulation.population import Population
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,11 +37,13 @@ class AgentArrays:
     """The arm, swept values and replicate, where they are known."""
 
     @classmethod
-    def from_state(cls, state: State, agents: Integers) -> Self:
-        """Copy some agents of a generation."""
-        weights = state.networks.weights[agents // LANES, :, :, agents % LANES]
-        genomes, world = select(state.genomes, agents), world_digits(state.reversed)
-        return cls(state.generation, agents, state.fitness[agents], genomes, weights, world)
+    def of(cls, population: Population, agents: Integers) -> Self:
+        """Returns copies of some agents of a generation."""
+        weights = population.networks.weights[agents // LANES, :, :, agents % LANES]
+        genomes, world = select(population.genomes, agents), world_digits(population.reversed)
+        return cls(
+            population.generation, agents, population.fitness[agents], genomes, weights, world
+        )
 
     def __len__(self) -> int:
         return len(self.numbers)

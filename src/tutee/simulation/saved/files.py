@@ -1,7 +1,4 @@
-"""Saved agents as JSON, in the layout that docs/agents.md gives.
-
-Generation 0 of a study that starts from saved agents (``population.start``).
-"""
+"""Saved agents as JSON, in the layout that docs/agents.md gives, and as a study's generation 0."""
 
 import dataclasses
 import functools

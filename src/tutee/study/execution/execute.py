@@ -12,7 +12,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from tutee.errors import InputError
-from tutee.simulation.memory import PROCESS_BYTES, Memory
+from tutee.simulation.memory import PROCESS_BYTES, Memory, run_memory
 from tutee.simulation.settings import Job
 from tutee.study.execution.coordinator import Coordinator, Watcher
 from tutee.study.execution.pools import Pool
@@ -135,7 +135,7 @@ def _memory(jobs: Iterable[Job]) -> Memory:
         if (task := job.settings.task.model_dump_json()) not in sizes:
             with Simulation(job) as simulation:
                 sizes[task] = simulation.task.dimensions
-        needs.append(job.settings.memory(sizes[task]))
+        needs.append(run_memory(job.settings, sizes[task]))
     return max(needs)
 
 

@@ -19,6 +19,7 @@ import numpy as np
 from tutee.declaration import Section
 from tutee.errors import InputError
 from tutee.simulation.dotted_keys import MAX_NESTING, Reference, phases
+from tutee.simulation.memory import check_size
 from tutee.simulation.settings import Settings
 from tutee.study.spec.definition import Condition, Study, define, untimed
 from tutee.tasks.table.formats import is_frame, parquet_of
@@ -159,7 +160,7 @@ def check_runnable(study: Study) -> None:
     for condition in study.conditions:
         if dimensions := condition.settings.task.dimensions():
             try:
-                condition.settings.check_size(dimensions)
+                check_size(condition.settings, dimensions)
             except InputError as error:
                 where = f"{condition}: " if len(study.conditions) > 1 else ""
                 raise InputError(f"{where}{error}") from None

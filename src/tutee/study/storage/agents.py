@@ -48,5 +48,5 @@ def _worlds(ledger: RunStore, key: str, job: Job) -> Iterator[tuple[int, str]]:
     if environment.share < 1 or environment.over > 1:
         cases = len(unpack(ledger.state(key) or b"", "state")["state"]["reversed"])
     timeline = Timeline(job.settings, Streams(job.settings.seed, job.replicate))
-    for moment in timeline.moments(0, np.zeros(cases, bool)):
-        yield moment.generation, world_digits(moment.world.reversed)
+    for step in timeline.steps(0, np.zeros(cases, bool)):
+        yield step.generation, world_digits(step.world.reversed)

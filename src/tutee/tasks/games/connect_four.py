@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 from tutee.declaration import setting
-from tutee.tasks.games.rules import GameSettings, Rules, Tactics
+from tutee.tasks.games.rules import GameSettings, PlaySettings, Rules
 
 BOTTOM = sum(1 << 7 * column for column in range(7))
 BOARD = BOTTOM * 0b111111
@@ -27,7 +27,7 @@ def has_line(own: int) -> bool:
     return lines != 0
 
 
-def prospects(own: int, other: int) -> int:
+def heuristic(own: int, other: int) -> int:
     """Each line of four still open to one side counts 1, 4 or 16 for one, two or three stones."""
 
     def count(stones: int, room: int) -> int:
@@ -71,11 +71,11 @@ class ConnectFourSettings(GameSettings):
         line=4,
         stone=stone,
         has_line=has_line,
-        prospects=prospects,
+        heuristic=heuristic,
         code=code,
     )
 
-    def tactics(self) -> Tactics:
-        usual = Tactics(self.depth, weighs_boards=True, recalls_all=self.lesson == "weighed")
+    def play_settings(self) -> PlaySettings:
+        usual = PlaySettings(self.depth, scores_boards=True, shows_all=self.lesson == "weighed")
         # Each further ply makes a search several times as long.
         return usual._replace(random_games=usual.random_games >> max(0, self.depth - 5))

@@ -23,8 +23,8 @@ from tutee.compiled.lanes import (
     store,
     where,
 )
-from tutee.compiled.streams import below, fork
-from tutee.model.activation import Circuit, Stimuli, forward, new_circuit, wire_outputs
+from tutee.compiled.streams import RandomPlayerStream, below, fork, substream
+from tutee.model.activation import Stimuli, Workspace, forward, new_workspace, wire_outputs
 from tutee.model.network import Networks
 from tutee.tasks.games.minimax import Opponent, search_for
 from tutee.tasks.games.rules import Rules
@@ -33,7 +33,7 @@ NONE, OPPONENT, AGENT = 0, 1, 2
 """Who completed a line."""
 
 
-class Records(NamedTuple):
+class GameRecords(NamedTuple):
     """Games, indexed [game, agent]. Moves that are there before play are kept."""
 
     moves: NDArray[np.uint8]
@@ -42,27 +42,27 @@ class Records(NamedTuple):
     winners: Integers
 
 
-def opened(rules: Rules, beginnings: Integers, agents: int) -> Records:
+def opened(rules: Rules, beginnings: Integers, agents: int) -> GameRecords:
     """Games for each agent, begun with beginnings[game, ply]. The agent is to move in each."""
     games, plies = beginnings.shape
     moves = np.empty((games, agents, len(rules.cells)), np.uint8)
     moves[:, :, :plies] = beginnings[:, None]
-    return Records(moves, np.full((games, agents), plies), np.zeros((games, agents), np.int64))
+    return GameRecords(moves, np.full((games, agents), plies), np.zeros((games, agents), np.int64))
 
 
-class Matches(NamedTuple):
+class GameKernels(NamedTuple):
     """One game's kernels."""
 
-    play: Callable[[Networks, Opponent, Integers, Records, int], None]
+    play: Callable[[Networks, Opponent, Integers, GameRecords, int], None]
     """(networks, opponent, games, records, key): play these games of the records to the end."""
-    play_at_random: Callable[[Opponent, int, Records, int], None]
+    play_at_random: Callable[[Opponent, int, GameRecords, int], None]
     """(opponent, game, records, key): the same, with agents that move at random."""
-    recall: Callable[[Records, bool, Stimuli], None]
+    boards_seen: Callable[[GameRecords, bool, Stimuli], None]
     """(records, all boards weighed?, stimuli): what the agents saw in their games."""
 
 
 @functools.cache
-def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
+def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
     """Compile the matches of a game."""
     stone, has_line, reply = helper(rules.stone), helper(rules.has_line), search_for(rules).reply
     moves, cells = len(rules.moves), len(rules.cells)
@@ -76,7 +76,11 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
 
     @helper
     def take_turn(
-        turn: tuple[int, int, int, int], move: int, opponent: Opponent, records: Records, key: int
+        turn: tuple[int, int, int, int],
+        move: int,
+        opponent: Opponent,
+        records: GameRecords,
+        key: int,
     ) -> tuple[int, int]:
         """Record the agent's move and the reply to it, and return the stones that they add.
 
@@ -103,25 +107,25 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
     def choose(
         networks: Networks,
         cohort: int,
-        circuit: Circuit,
+        work: Workspace,
         boards: Integers,
         chosen: Floats,
     ) -> None:
         """Choose in each lane the legal move with the strongest output, the first of equals."""
-        activity = circuit.activity
+        activity = work.activity
         first_output = len(activity) - networks.anatomy.outputs
-        if not weighs_boards:
-            forward(networks, cohort, circuit, True)
+        if not scores_boards:
+            forward(networks, cohort, work, True)
         strongest, choice = fill(-np.inf), fill(0.0)
         for move in range(moves):
             legal = 0
             for lane in range(LANES):
                 legal |= (stone(boards[0, lane] | boards[1, lane], move) != 0) << lane
-            if weighs_boards:
+            if scores_boards:
                 set_drops(activity, boards, move, 0.0)
-                forward(networks, cohort, circuit, True)
+                forward(networks, cohort, work, True)
                 set_drops(activity, boards, move, 1.0)
-            output = load(activity, (first_output + (0 if weighs_boards else move),))
+            output = load(activity, (first_output + (0 if scores_boards else move),))
             better = legal & exceeds(output, strongest)
             strongest, choice = where(better, output, strongest), where(better, move, choice)
         store(chosen, (0,), choice)
@@ -134,12 +138,12 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
                 activity[input_of(added, 1), lane] = value
 
     def play(
-        networks: Networks, opponent: Opponent, games: Integers, records: Records, key: int
+        networks: Networks, opponent: Opponent, games: Integers, records: GameRecords, key: int
     ) -> None:
-        circuit, chosen = new_circuit(networks), scratch((LANES,), np.float32)
-        activity, boards = circuit.activity, scratch((2, LANES), np.int64)
+        work, chosen = new_workspace(networks), scratch((LANES,), np.float32)
+        activity, boards = work.activity, scratch((2, LANES), np.int64)
         for cohort in range(len(networks.links)):
-            wire_outputs(networks, cohort, circuit)
+            wire_outputs(networks, cohort, work)
             for game in games:
                 for source in range(2 * cells):
                     store(activity, (source,), 1.0)
@@ -152,34 +156,41 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
                     boards[0, lane], boards[1, lane] = first, second
                 playing = first_lanes(networks.agents - cohort * LANES)
                 while playing:
-                    choose(networks, cohort, circuit, boards, chosen)
+                    choose(networks, cohort, work, boards, chosen)
                     waiting, playing = playing, 0
                     while waiting:
-                        seat = index(lowest_one(waiting))
+                        add_lane = index(lowest_one(waiting))
                         waiting &= waiting - 1
-                        agent = index(cohort * LANES + seat)
-                        turn = index(game), agent, boards[0, seat], boards[1, seat]
-                        added, answered = take_turn(turn, int(chosen[seat]), opponent, records, key)
-                        boards[0, seat], boards[1, seat] = turn[2] | answered, turn[3] | added
-                        activity[input_of(added, 1), seat] = activity[
-                            input_of(answered, 0), seat
+                        agent = index(cohort * LANES + add_lane)
+                        turn = index(game), agent, boards[0, add_lane], boards[1, add_lane]
+                        added, answered = take_turn(
+                            turn, int(chosen[add_lane]), opponent, records, key
+                        )
+                        boards[0, add_lane], boards[1, add_lane] = (
+                            turn[2] | answered,
+                            turn[3] | added,
+                        )
+                        activity[input_of(added, 1), add_lane] = activity[
+                            input_of(answered, 0), add_lane
                         ] = 0
-                        playing |= (answered != 0) << seat
+                        playing |= (answered != 0) << add_lane
 
-    def play_at_random(opponent: Opponent, game: int, records: Records, key: int) -> None:
+    def play_at_random(opponent: Opponent, game: int, records: GameRecords, key: int) -> None:
         for agent in range(records.lengths.shape[1]):
-            luck, draws = fork(key, agent), 0
+            own_key, draws = fork(key, agent), 0
             first, second, answered = 0, 0, stone(0, records.moves[game, agent, 0])
             while answered:
                 first |= answered
-                move = below(luck, draws, moves)
+                move = below(substream(own_key, RandomPlayerStream.MOVES), draws, moves)
                 draws += 1
                 if stone(first | second, move):
                     turn = game, agent, first, second
-                    added, answered = take_turn(turn, move, opponent, records, luck + 1)
+                    added, answered = take_turn(
+                        turn, move, opponent, records, substream(own_key, RandomPlayerStream.TIES)
+                    )
                     second |= added
 
-    def recall(records: Records, recalls_all: bool, stimuli: Stimuli) -> None:
+    def boards_seen(records: GameRecords, shows_all: bool, stimuli: Stimuli) -> None:
         board = scratch((2 * cells,), np.float32)
         for agent in range(len(stimuli.lengths)):
             step = 0
@@ -191,10 +202,10 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
                     played = records.moves[game, agent, ply]
                     for move in range(moves * (ply & 1)):
                         added = stone(stones, move)
-                        if added and (move == played or (weighs_boards and recalls_all)):
+                        if added and (move == played or (scores_boards and shows_all)):
                             for source in range(2 * cells):
                                 stimuli.values[agent, step, source] = board[source]
-                            if weighs_boards:
+                            if scores_boards:
                                 stimuli.values[agent, step, input_of(added, 1)] = 0
                             step += 1
                     added = stone(stones, played)
@@ -202,5 +213,7 @@ def matches_for(rules: Rules, weighs_boards: bool) -> Matches:
                     stones |= added
             stimuli.lengths[agent] = step
 
-    variant = f"{rules.name}{weighs_boards}"
-    return Matches(kernel(play, variant), kernel(play_at_random, variant), kernel(recall, variant))
+    variant = f"{rules.name}{scores_boards}"
+    return GameKernels(
+        kernel(play, variant), kernel(play_at_random, variant), kernel(boards_seen, variant)
+    )

@@ -36,7 +36,7 @@ class Opponent(NamedTuple):
 
 
 def new_opponent(depth: int, misere: bool, random_ties: bool, table_bits: int) -> Opponent:
-    """An opponent that has solved nothing yet."""
+    """Returns an opponent whose table is empty."""
     table, counts = np.zeros(1 << table_bits, np.int64), np.zeros(2, np.int64)
     return Opponent(depth, misere, random_ties, table, counts)
 
@@ -52,9 +52,9 @@ class Search(NamedTuple):
 
 @functools.cache
 def search_for(rules: Rules) -> Search:
-    """Compile the opponent for a game."""
+    """Returns the compiled opponent of a game."""
     stone, has_line = helper(rules.stone), helper(rules.has_line)
-    prospects, code = helper(rules.prospects), helper(rules.code)
+    heuristic, code = helper(rules.heuristic), helper(rules.code)
     moves, cells = np.array(rules.moves), len(rules.cells)
 
     def best_moves(opponent: Opponent, own: int, other: int) -> int:
@@ -73,7 +73,7 @@ def search_for(rules: Rules) -> Search:
                 if has_line(own | added):
                     value = sign * (WIN - ply)
                 elif ply + 1 == horizon:
-                    value = sign * prospects(own | added, other)
+                    value = sign * heuristic(own | added, other)
                 else:
                     frame = stack[index(ply)]
                     frame[0], frame[1], frame[2], frame[3], frame[4] = (

@@ -30,20 +30,20 @@ class Rules(NamedTuple):
     """(all stones, move) -> the stone that the move adds, or 0 if it is illegal."""
     has_line: Callable[[int], bool]
     """(one player's stones) -> whether they hold a line."""
-    prospects: Callable[[int, int], int]
+    heuristic: Callable[[int, int], int]
     """(own stones, the other's) -> how good an unfinished game looks; below 100,000 in size."""
     code: Callable[[int, int], int]
     """(the first player's stones, the second's) -> a number below 2**51 unique to the position."""
 
 
-class Tactics(NamedTuple):
+class PlaySettings(NamedTuple):
     """How the two sides pick their moves."""
 
     depth: int
     """Plies that the opponent looks ahead."""
-    weighs_boards: bool
+    scores_boards: bool
     """Whether a network scores the board after each move (L4.29) or has an output for each."""
-    recalls_all: bool = True
+    shows_all: bool = True
     """Whether a lesson holds every board weighed, or only those played."""
     random_games: int = 2000
     """Games for each opening from which the random player's score is taken."""
@@ -71,9 +71,9 @@ class GameSettings(TaskSettings):
         "culture.rate": 0.03,
     }
 
-    def tactics(self) -> Tactics:
+    def play_settings(self) -> PlaySettings:
         """By default the opponent is perfect and a network has an output for each move."""
-        return Tactics(len(self.rules.cells), weighs_boards=False)
+        return PlaySettings(len(self.rules.cells), scores_boards=False)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -86,5 +86,5 @@ class GameSettings(TaskSettings):
 
     def dimensions(self) -> Dimensions:
         cells, moves = len(self.rules.cells), len(self.rules.moves)
-        boards = moves if self.tactics().weighs_boards else 1
+        boards = moves if self.play_settings().scores_boards else 1
         return Dimensions(2 * cells, moves // boards, moves * (cells // 2) * boards)

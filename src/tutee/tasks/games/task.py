@@ -1,10 +1,8 @@
-"""A game as a task: openings, reversal and the score (L4.2-4.3).
+"""A game as a task: openings, reversal and the score (L4.2-4.3), and a person's game with an agent.
 
 A game that the agent does not lose scores 1. A lost one scores by its length, in equal steps from 0
 for the quickest possible loss to one step below 1 for the slowest. Reversed, either the score s
 becomes 1 - s, or the game is misère, in which to lose is to complete a line.
-
-A game between a person, who opens, and a saved agent.
 """
 
 import functools
@@ -17,12 +15,12 @@ from numpy.typing import NDArray
 
 from tutee.compiled.jit import kernel
 from tutee.compiled.lanes import Integers
-from tutee.compiled.streams import shuffled
+from tutee.compiled.streams import GameStream, shuffled, substream
 from tutee.errors import InputError
 from tutee.model.activation import Stimuli
 from tutee.model.network import Networks
 from tutee.model.selection import Fitness
-from tutee.tasks.games.matches import AGENT, NONE, OPPONENT, Records, matches_for, opened
+from tutee.tasks.games.matches import AGENT, NONE, OPPONENT, GameRecords, kernels_for, opened
 from tutee.tasks.games.minimax import TABLE_BITS, Opponent, new_opponent
 from tutee.tasks.games.rules import GameSettings, Rules
 from tutee.tasks.protocol import Assessment, Task, World
@@ -32,7 +30,7 @@ _WINNERS = {NONE: "none", OPPONENT: "opponent", AGENT: "agent"}
 
 
 def scores(rules: Rules, reversal: str) -> NDArray[np.float64]:
-    """[reversed?, winner, length]: what a game is worth."""
+    """Returns ``[reversed, winner, length]``: the score of a game."""
     cells = len(rules.cells)
     table = np.ones((2, 3, cells + 1))
     for winner, quickest in ((OPPONENT, 2 * rules.line - 1), (AGENT, 2 * rules.line)):
@@ -45,72 +43,77 @@ def scores(rules: Rules, reversal: str) -> NDArray[np.float64]:
 
 @functools.lru_cache(maxsize=4)
 def _opponent(name: str, depth: int, misere: bool, random_ties: bool) -> Opponent:
-    """Runs in one process share what an opponent has solved."""
+    """Returns an opponent. Runs in one process share the positions that it has solved."""
     return new_opponent(depth, misere, random_ties, TABLE_BITS)
 
 
-class _Draw(NamedTuple):
-    """The games of a generation."""
+class _Openings(NamedTuple):
+    """A generation's openings, and who plays against them."""
 
     openings: Integers
     reversed: NDArray[np.bool_]
-    fixtures: list[tuple[Opponent, Integers]]
+    opponents: list[tuple[Opponent, Integers]]
     """Which of the games each opponent plays."""
 
 
 class Game(Task):
-    """Each opening is a case that can be reversed."""
+    """A board game against minimax. Each opening is a case that can be reversed."""
 
     def __init__(self, settings: GameSettings) -> None:
-        self._settings, self._tactics = settings, settings.tactics()
+        self._settings, self._play_settings = settings, settings.play_settings()
         self.rules, self.dimensions = settings.rules, settings.dimensions()
         self.cases = len(self.rules.moves)
-        self._matches = matches_for(self.rules, self._tactics.weighs_boards)
+        self._kernels = kernels_for(self.rules, self._play_settings.scores_boards)
         self._scores = scores(self.rules, settings.reversal)
-        self._last_draw: tuple[World | None, Any] = None, None
+        self._last_openings: tuple[World | None, Any] = None, None
 
     def opponent(self, reversed_: bool) -> Opponent:
-        """The opponent in a normal or a reversed game."""
+        """Returns the opponent in a normal or a reversed game."""
         misere = reversed_ and self._settings.reversal == "misere"
         return _opponent(
-            self.rules.name, self._tactics.depth, misere, self._settings.ties == "random"
+            self.rules.name, self._play_settings.depth, misere, self._settings.ties == "random"
         )
 
     def _play(
         self, networks: Networks, world: World, key: int
-    ) -> tuple[Records, NDArray[np.bool_]]:
-        """The games, and whether each is reversed."""
-        count, (known, draw) = self._settings.openings, self._last_draw
+    ) -> tuple[GameRecords, NDArray[np.bool_]]:
+        """Plays every agent's games. Returns them, and whether each is reversed."""
+        count, (known, draw) = self._settings.openings, self._last_openings
         if count or known is not world:
-            openings = shuffled(key + 1, self.cases)[:count] if count else np.arange(self.cases)
+            drawn = shuffled(substream(key, GameStream.OPENINGS), self.cases)[:count]
+            openings = drawn if count else np.arange(self.cases)
             reversed_ = world.reversed[openings]
             modes = [(mode, np.flatnonzero(reversed_ == mode)) for mode in set(reversed_.tolist())]
-            draw = _Draw(openings[:, None], reversed_, [(self.opponent(m), g) for m, g in modes])
-            self._last_draw = world, draw
+            draw = _Openings(
+                openings[:, None], reversed_, [(self.opponent(m), g) for m, g in modes]
+            )
+            self._last_openings = world, draw
         records = opened(self.rules, draw.openings, networks.agents)
-        for opponent, games in draw.fixtures:
-            self._matches.play(networks, opponent, games, records, key)
+        for opponent, games in draw.opponents:
+            self._kernels.play(networks, opponent, games, records, substream(key, GameStream.TIES))
         return records, draw.reversed
 
     def assess(self, networks: Networks, world: World, key: int) -> Assessment:
         records, reversed_ = self._play(networks, world, key)
         fitness, ends = np.zeros(networks.agents), np.zeros(3, np.int64)
-        _tally(records, reversed_, self._scores, fitness, ends)
+        _add_scores(records, reversed_, self._scores, fitness, ends)
         counts, games = ends.tolist(), records.winners.size
         outcomes = {name: counts[winner] / games for name, winner in _OUTCOMES.items()}
         return Assessment(fitness, lambda: outcomes)
 
     def experience(self, networks: Networks, world: World, key: int) -> Stimuli:
         records, _ = self._play(networks, world, key)
-        boards = self.cases if self._tactics.weighs_boards and self._tactics.recalls_all else 1
+        boards = (
+            self.cases if self._play_settings.scores_boards and self._play_settings.shows_all else 1
+        )
         room = int((records.lengths // 2).sum(axis=0).max()) * boards
         values = np.zeros((networks.agents, room, self.dimensions.inputs), np.float32)
         stimuli = Stimuli(values, np.empty(networks.agents, np.int64))
-        self._matches.recall(records, self._tactics.recalls_all, stimuli)
+        self._kernels.boards_seen(records, self._play_settings.shows_all, stimuli)
         return stimuli
 
     def chance(self, world: World) -> float:
-        """What a player scores who picks among the legal moves at random."""
+        """Returns the score of a player who picks among the legal moves at random."""
         total = 0.0  # not sum(), which rounds differently from Python 3.12 on
         for case, mode in enumerate(world.reversed.tolist()):
             total += self._random_scores(mode)[case]
@@ -119,9 +122,11 @@ class Game(Task):
     def _random_scores(self, reversed_: bool) -> list[float]:
         known = self._settings.model_dump_json(exclude={"openings", "lesson"}), reversed_
         if known not in _RANDOM_SCORES:
-            records = opened(self.rules, np.arange(self.cases)[:, None], self._tactics.random_games)
+            records = opened(
+                self.rules, np.arange(self.cases)[:, None], self._play_settings.random_games
+            )
             for game in range(self.cases):
-                self._matches.play_at_random(self.opponent(reversed_), game, records, game)
+                self._kernels.play_at_random(self.opponent(reversed_), game, records, game)
             worth = self._scores[int(reversed_), records.winners, records.lengths]
             _RANDOM_SCORES[known] = worth.mean(axis=1).tolist()
         return _RANDOM_SCORES[known]
@@ -140,7 +145,7 @@ class Game(Task):
         ]
 
     def board(self, moves: list[int]) -> list[list[int]]:
-        """[row, column] from the top left: the number of the move that took the cell, or 0."""
+        """Returns ``[row, column]`` from the top left: the number of the move there, or 0."""
         numbers, stones = {}, 0
         for number, move in enumerate(moves, 1):
             numbers[added := self.rules.stone(stones, move)] = number
@@ -151,9 +156,9 @@ class Game(Task):
         ]
 
     def answer(self, network: Networks, moves: list[int]) -> int:
-        """The agent's next move in an unfinished game of legal moves, an odd number of them."""
+        """Returns the agent's next move in an unfinished game of an odd number of legal moves."""
         records = opened(self.rules, np.array([moves]), 1)
-        self._matches.play(network, self.opponent(False), np.arange(1), records, 0)
+        self._kernels.play(network, self.opponent(False), np.arange(1), records, 0)
         return int(records.moves[0, 0, len(moves)])
 
 
@@ -161,8 +166,8 @@ _RANDOM_SCORES: dict[tuple[str, bool], list[float]] = {}
 
 
 @kernel
-def _tally(
-    records: Records,
+def _add_scores(
+    records: GameRecords,
     reversed_: NDArray[np.bool_],
     worth: NDArray[np.float64],
     fitness: Fitness,
@@ -192,7 +197,7 @@ class Position(NamedTuple):
 
 
 def play_against(settings: GameSettings, network: Networks, own: Sequence[int]) -> Position:
-    """Play the opponent's own moves in turn, each followed by the agent's answer."""
+    """Plays a person's moves, each followed by the agent's answer. The person opens."""
     game = Game(settings)
     position = _position(game, [])
     for move in own:

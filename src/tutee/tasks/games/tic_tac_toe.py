@@ -16,7 +16,7 @@ def has_line(own: int) -> bool:
     return (rows | columns | diagonals) != 0
 
 
-def prospects(own: int, other: int) -> int:
+def heuristic(own: int, other: int) -> int:
     """Never needed: the opponent sees every game to its end."""
     return 0
 
@@ -38,6 +38,6 @@ class TicTacToeSettings(GameSettings):
         line=3,
         stone=stone,
         has_line=has_line,
-        prospects=prospects,
+        heuristic=heuristic,
         code=code,
     )

@@ -1,4 +1,6 @@
-"""Machine code kept between processes.
+"""All that uses Numba's private attributes: the cache of machine code, and two small hooks.
+
+If a release of Numba breaks tutee, tests/compiled/test_numba_internals.py says which one went.
 
 Numba's own cache serves stale code when a callee in another file changes, ignores compiler flags,
 and fails on a read-only install or a damaged file. Here a file's name covers the sources, the
@@ -26,6 +28,9 @@ from numba.core.compiler import CompileResult
 
 logger = logging.getLogger("tutee.compiling")
 
+NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
+"""The compiler option that switches off Numba's memory manager."""
+
 _PACKAGE = Path(__file__).parent.parent
 _KERNEL_SOURCES = "compiled/*.py", "model/*.py", "tasks/games/*.py", "tasks/patterns.py"
 _CHECKSUM_BYTES = 32
@@ -33,9 +38,19 @@ _VERSIONS_KEPT = 8
 _SECONDS_KEPT = 30 * 24 * 3600
 
 
+def use_cache(dispatcher: Any, name: str) -> None:
+    """Makes a jitted function keep its machine code under a name."""
+    dispatcher._cache = KernelCache(name)
+
+
+def llvm_value(array: Any) -> Any:
+    """Returns the LLVM value of an array that ``context.make_array`` gave."""
+    return array._getvalue()
+
+
 @functools.cache
-def _edition() -> str:
-    """A name for everything that all kernels depend on."""
+def _version_name() -> str:
+    """Returns a hash of the sources, libraries and flags that all kernels depend on."""
     versions = sys.version, numba.__version__, llvmlite.__version__
     flags = [getattr(config, name) for name in ("BOUNDSCHECK", "OPT")]
     digest = hashlib.sha256(repr((versions, flags)).encode())
@@ -54,7 +69,7 @@ class KernelCache(NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         root = Path(os.environ.get("TUTEE_CACHE_DIR") or platformdirs.user_cache_dir("tutee"))
         build = hashlib.sha256(repr((signature, codegen.magic_tuple())).encode())
-        return root / _edition() / f"{self._name}{build.hexdigest()[:16]}"
+        return root / _version_name() / f"{self._name}{build.hexdigest()[:16]}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with contextlib.suppress(OSError):
@@ -79,7 +94,7 @@ class KernelCache(NullCache):
 
 
 def _delete_unused(root: Path) -> None:
-    """Delete the kernels of other versions, unless they are among the last few that were used."""
+    """Deletes the kernels of other versions, unless they are among the last few that were used."""
     used = {folder: folder.stat().st_mtime for folder in root.glob("[0-9a-f]" * 16)}
     for rank, folder in enumerate(sorted(used, key=used.__getitem__, reverse=True)):
         if rank >= _VERSIONS_KEPT or used[folder] < time.time() - _SECONDS_KEPT:
