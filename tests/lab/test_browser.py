@@ -9,9 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import tutee
-from tutee.lab.driver import Driver
 from tutee.lab.figures import chart
-from tutee.lab.runs import View
+from tutee.lab.runs import Driver
 
 PATIENCE = 180
 """Seconds. A busy machine may have kernels to compile."""
@@ -75,9 +74,9 @@ def test_the_downloaded_study_gives_the_curves_on_the_page(open_lab, tmp_path):
     field(page, "population.size").get_by_role("slider").press("ArrowLeft")
     fill(page, "generations", "30")
     expect(page.locator("#clock")).to_have_text("1 of 30 generations")
-    for lived in 2, 3:
+    for done in 2, 3:
         press(page, "Step")
-        expect(page.locator("#clock")).to_have_text(f"{lived} of 30 generations")
+        expect(page.locator("#clock")).to_have_text(f"{done} of 30 generations")
     press(page, "Reverse the world")
     expect(page.locator("#fitness_mean line.change")).to_have_count(1)
     run_to_the_end(page, 30)
@@ -90,7 +89,7 @@ def test_the_downloaded_study_gives_the_curves_on_the_page(open_lab, tmp_path):
     rows = {arm: results.generations.filter(arm=arm) for arm in results.study.arms}
     assert rows["culture"].filter("change")["generation"].to_list() == [3]
     for column in "fitness_mean", "genotypic_diversity", "phenotypic_diversity":
-        expected = str(chart(View(results.study, 30, rows, [], [], None, None), column))
+        expected = str(chart(column, rows, [], 30))
         for arm in rows:
             curve = page.locator(f"#{column} [data-arm={arm}]").get_attribute("d")
             assert f'd="{curve}"' in expected

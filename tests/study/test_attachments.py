@@ -8,7 +8,7 @@ import pytest
 from studying import TINY, assert_same, contents, run, tiny
 
 import tutee
-from tutee.study.execution import trial as rehearsal
+from tutee.study.execution import trial
 
 RULE = "def last(fitness, count, rng):\n    return list(range(len(fitness)))[-count:]\n"
 STUDY = """
@@ -197,7 +197,7 @@ def test_an_edit_that_changes_no_number_is_accepted(tmp_path):
 
 
 def test_a_change_that_only_matters_late_in_a_long_run_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(rehearsal, "REPLAY_SECONDS", 0)
+    monkeypatch.setattr(trial, "REPLAY_SECONDS", 0)
     data = {"frame": pl.DataFrame({"early": [1.0], "late": [1.0]})}
 
     class Task:

@@ -7,6 +7,7 @@ import pytest
 from studying import tiny
 
 import tutee
+from tutee.study.spec.documents import settings_reference
 from tutee.study.storage.plan import Plan
 
 TEXT = 'replicates = 3\n[culture]\ncycles = 7\n[arms."größer"]\npopulation.size = 12\n'
@@ -115,3 +116,34 @@ def test_a_written_study_is_the_same_study(tmp_path, table):
     assert again.conditions == study.conditions
     assert Plan.of(again).models == Plan.of(study).models
     assert "evolution.crossover" in again.base
+
+
+@pytest.mark.parametrize(
+    ("overrides", "key", "place"),
+    [
+        ({"culture.cycles": -1}, "culture.cycles", ""),
+        ({"culture.noise": 2, "sweep.seed": [1, 2]}, "culture.noise", ""),
+        ({"culture.noise_size": -1, "arms.a.culture.noise": 0.1}, "culture.noise_size", ""),
+        ({"arms.a.culture.cycles": -1}, "culture.cycles", "in [arms.a]"),
+        ({"arms.a.network.weight_bound": 1}, "network.initial_weight", "in [arms.a]"),
+        ({"sweep.network.weight_bound": [60, 1]}, "network.initial_weight", "in [sweep]"),
+        ({"sweep.seed": []}, "seed", ""),
+        ({"sweep.learning.rate": [0.1, 1]}, "learning.rate", ""),
+        ({"sweep.seed": [1], "seed": 2}, "seed", ""),
+        ({"seed": None}, "seed", ""),
+        ({"culture.choice": "absent.py:pick"}, "culture.choice", ""),
+    ],
+)
+def test_an_error_has_its_key_and_names_the_table_at_fault(overrides, key, place):
+    with pytest.raises(tutee.InputError) as refused:
+        tutee.load("parity", overrides)
+    assert refused.value.key == key
+    assert "".join(re.findall(r"in \[(?:arms\.\w+|sweep)\]", str(refused.value))) == place
+
+
+def test_the_reference_gives_each_default_that_a_task_really_gets():
+    rows = dict(re.findall(r"^\| `(\w+)` \| ([^|]*) \|", settings_reference(), re.MULTILINE))
+    assert rows["initial_weight"].startswith("by task: `20.0` for parity; ")
+    assert "`0.125` for connect-four" in rows["initial_weight"]
+    assert "6.0" not in rows["initial_weight"]
+    assert rows["seed"] == "`1`"

@@ -1,4 +1,4 @@
-"""Show what a study says and how far it has come, on standard error."""
+"""Shows a study's log messages and progress on standard error."""
 
 import contextlib
 import logging
@@ -20,36 +20,36 @@ _SECONDS_BETWEEN_TICKS = 2.0
 
 
 def duration(seconds: float) -> str:
-    """A time, to the precision that an estimate deserves."""
+    """Formats a time in seconds, minutes or hours."""
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
 
 
 class Display(logging.Handler):
-    """A bar on a terminal. In a notebook or a log file, a line now and then."""
+    """Shows progress as a bar on a terminal, and as occasional lines in a notebook or a log."""
 
     def __init__(self) -> None:
         super().__init__()
         self._console = Console(file=sys.stderr, force_jupyter=False)
         self._live = Live(console=self._console, transient=True, redirect_stdout=False)
         self._last_line = time.monotonic()
-        self._said_compiling = False
+        self._compiling_shown = False
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.name != "tutee.compiling":
-            self._say(record.getMessage())
-        elif not self._said_compiling:
-            self._said_compiling = True
-            self._say("Compiling, which is done once and kept for later runs ...")
+            self._print(record.getMessage())
+        elif not self._compiling_shown:
+            self._compiling_shown = True
+            self._print("Compiling, which is done once and kept for later runs ...")
 
     def watch(self, progress: Progress) -> None:
-        """Show how far a study has come."""
+        """Shows a study's progress."""
         name, ended, runs, share, seconds_left = progress
         line = f"{name}: {ended:,} of {runs:,} runs"
         if ended == runs:
             self._live.stop()
-            self._say(line)
+            self._print(line)
             return
         line += f", {share:.0%}" + (
             f", about {duration(seconds_left)} left" if seconds_left else ""
@@ -60,7 +60,7 @@ class Display(logging.Handler):
             self._live.update(row)
             self._live.start()
         elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._say(line)
+            self._print(line)
 
     @contextlib.contextmanager
     def waiting(self, activity: str) -> Iterator[None]:
@@ -75,7 +75,7 @@ class Display(logging.Handler):
                     self._live.update(Text(line))
                     self._live.start()
                 else:
-                    self._say(line)
+                    self._print(line)
                     pause = min(2 * pause, _SECONDS_BETWEEN_LINES)
 
         ticker = threading.Thread(target=tick, daemon=True)
@@ -91,14 +91,14 @@ class Display(logging.Handler):
         self._live.stop()
         super().close()
 
-    def _say(self, line: str) -> None:
+    def _print(self, line: str) -> None:
         self._console.print(Text(line), soft_wrap=True)
         self._last_line = time.monotonic()
 
 
 @contextlib.contextmanager
 def displayed() -> Iterator[Display]:
-    """Show all that tutee logs meanwhile."""
+    """Yields a display that shows all that tutee logs until the block ends."""
     logger, display = logging.getLogger("tutee"), Display()
     level = logger.level
     logger.setLevel(logging.INFO)

@@ -14,33 +14,53 @@ from tutee.study.spec.loading import check_runnable, make_study, read_table
 def load(
     source: str | os.PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any] | None = None
 ) -> Study:
-    """Check a study, given as a preset's name, the path of a TOML file or a dict.
+    """Reads and checks a study.
 
-    `overrides` replace its base settings; keys may be dotted or nested. Files that the study names
-    are read now, relative to the study file. No code is run.
+    Files that the study names are read now, relative to the study file or else to the current
+    folder. None of its code is run.
+
+    Parameters
+    ----------
+    source : str, path or dict
+        A preset's name, the path of a TOML file, or a dict with the same content as such a file.
+    overrides : dict, optional
+        Values that replace the study's base settings. Keys may be dotted or nested, and may begin
+        with ``arms.NAME.`` or ``sweep.``. A setting that takes code also takes the object itself.
+
+    Returns
+    -------
+    Study
+        The study, ready for `tutee.run` or `tutee.Run`.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read, a setting is unknown or out of bounds, a swept key affects no
+        arm, or the study is past the limits. Its ``key`` names the setting, if there is one.
+
+    Examples
+    --------
+    >>> import tutee
+    >>> study = tutee.load("parity", {"replicates": 3, "culture.cycles": 5})
+    >>> study.replicates, list(study.arms)
+    (3, ['evolution', 'culture'])
     """
     if not isinstance(overrides, Mapping | None):
         raise InputError("overrides is a dict, as in {'replicates': 5}")
     if isinstance(source, Mapping):
-        return _checked("study", source, overrides or {}, Path())
-    if not isinstance(source, str | os.PathLike):
+        name, table, home = "study", source, Path()
+    elif not isinstance(source, str | os.PathLike):
         raise InputError(f"a study is a preset's name, a path or a dict, not {source!r:.80}")
-    if isinstance(source, str) and source in PRESETS:
+    elif isinstance(source, str) and source in PRESETS:
         name, table, home = source, PRESETS[source].table(), Path()
     else:
         path = _study_file(Path(source))
         name, table, home = path.stem, read_table(path), path.parent
     try:
-        return _checked(name, table, overrides or {}, home)
+        study = make_study(name, table, overrides or {}, home)
+        check_runnable(study)
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-
-
-def _checked(
-    name: str, table: Mapping[str, Any], overrides: Mapping[str, Any], home: Path
-) -> Study:
-    study = make_study(name, table, overrides, home)
-    check_runnable(study)
+        raise error if isinstance(source, Mapping) else error.within(str(source)) from None
     return study
 
 

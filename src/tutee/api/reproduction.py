@@ -1,6 +1,6 @@
-"""A reproduction: a folder with a results folder for each preset, the verdicts and one report.
+"""Reproduces the papers: a results folder for each preset, the verdicts and one report.
 
-Planning one imports no Numba, so that a refusal is quick.
+Planning a reproduction imports no Numba, so that a refusal is quick.
 """
 
 from collections.abc import Iterable, Mapping
@@ -13,6 +13,7 @@ from tutee.replication.presets import PRESETS
 from tutee.replication.readings import readings_study
 from tutee.study.spec.definition import Study
 from tutee.study.storage.folder import Folder, check_free, studies_in
+from tutee.study.storage.plan import Plan
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,13 +24,13 @@ READINGS = "readings"
 
 
 def parts_of(folder: Path) -> list[Path]:
-    """The results folders within a reproduction; none if the folder is not one."""
+    """Returns the results folders within a reproduction, or none if the folder is not one."""
     homes = folder, folder / READINGS
     return [path for path in studies_in(folder) if path.name in PRESETS and path.parent in homes]
 
 
 def not_begun(folder: Path) -> list[Path]:
-    """The folders of the studies that a reproduction was asked for and has yet to begin."""
+    """Returns the folders of the studies that were requested and have not begun."""
     paths = (home / name for home in (folder, folder / READINGS) for name in PRESETS)
     return [path for path in paths if path.is_dir() and not Folder(path).holds_study()]
 
@@ -37,7 +38,7 @@ def not_begun(folder: Path) -> list[Path]:
 def studies_for(
     folder: Path, names: Iterable[str], overrides: Mapping[str, Any], readings: bool
 ) -> dict[Path, Study]:
-    """The studies to run, by their folders, in the papers' order."""
+    """Returns the studies to run, by their folders, in the papers' order."""
     for name in (names := set(names)) - PRESETS.keys():
         raise unknown("preset", name, PRESETS)
     studies = {folder / name: load(name, overrides) for name in PRESETS if name in names}
@@ -51,9 +52,8 @@ def studies_for(
 def carry_out(
     studies: Mapping[Path, Study], workers: int | None, scheduler: str | None
 ) -> dict[Path, "Results"]:
-    """Run the studies in turn, once it is clear that no folder will refuse its study."""
+    """Runs the studies in turn, after checking that every folder can take its study."""
     from tutee.api.running import runner
-    from tutee.study.storage.plan import Plan
 
     for path, study in studies.items():
         Folder(path).check(Plan.of(study))
@@ -66,15 +66,15 @@ def carry_out(
         return {path: opened.run(study, path) for path, study in studies.items()}
 
 
-def conclude(folder: Path, at_hand: Mapping[Path, "Results"]) -> "pl.DataFrame":
-    """Write the verdicts and the report on every study in the folder, and give the verdicts.
+def conclude(folder: Path, loaded: Mapping[Path, "Results"]) -> "pl.DataFrame":
+    """Writes the verdicts and the report on every study in the folder. Returns the verdicts.
 
-    Results that are not at hand are read from disk.
+    Results that are not among `loaded` are read from disk.
     """
     from tutee.api.running import open
     from tutee.replication.report import shown, write_reproduction
 
-    results = {path: open(path) for path in parts_of(folder) if path not in at_hand} | {**at_hand}
+    results = {path: open(path) for path in parts_of(folder) if path not in loaded} | {**loaded}
     published, varied = (
         {name: results[home / name] for name in PRESETS if home / name in results}
         for home in (folder, folder / READINGS)

@@ -1,9 +1,4 @@
-"""`tutee.run`, and the runner behind it, which keeps its workers for several studies in turn.
-
-`tutee.open`. Imports no Numba.
-
-`tutee.check_task`.
-"""
+"""`tutee.run`, `tutee.open` and `tutee.check_task`. Importing this imports no Numba."""
 
 import contextlib
 import logging
@@ -18,7 +13,6 @@ from tutee.analysis.results import Results
 from tutee.api.display import displayed
 from tutee.api.loading import load
 from tutee.errors import InputError
-from tutee.simulation.checks import problems
 from tutee.study.execution.coordinator import Watcher
 from tutee.study.execution.execute import execute
 from tutee.study.execution.pools import Pool, open_pool
@@ -35,23 +29,21 @@ AnyExecutor: TypeAlias = "Executor | Client | None"
 
 
 class Runner(NamedTuple):
-    """Workers, and whoever watches them."""
+    """An open pool of workers and a progress callback, for running studies in turn."""
 
     pool: Pool
     watch: Watcher
 
     def run(self, study: Study, out: str | os.PathLike[str] | None = None) -> Results:
-        """Carry out one study."""
+        """Runs one study, and logs a warning if any of its runs failed."""
         if not isinstance(study, Study):
             raise InputError(f"run takes a study, as in run(tutee.load({study!r:.60}))")
         folder = None if out is None else Folder(Path(out).expanduser().absolute())
         results = Results(execute(study, folder, self.pool, self.watch))
         if len(errors := results.runs["error"].drop_nulls()):
+            total = len(results.runs)
             logger.warning(
-                "%s of %s runs failed, the first with: %s",
-                len(errors),
-                len(results.runs),
-                errors[0],
+                "%s of %s runs failed, the first with: %s", len(errors), total, errors[0]
             )
         return results
 
@@ -64,7 +56,7 @@ def runner(
     scheduler: str | None = None,
     progress: bool | Watcher = True,
 ) -> Iterator[Runner]:
-    """Open a pool of workers, or a client of the Dask scheduler at an address, and the display."""
+    """Yields a `Runner`. The options are those of `run`, or a Dask scheduler's address."""
     with contextlib.ExitStack() as stack:
         watch: Watcher = progress if callable(progress) else lambda _: None
         if progress is True:
@@ -80,15 +72,45 @@ def run(
     executor: AnyExecutor = None,
     progress: bool | Watcher | None = None,
 ) -> Results:
-    """Make every run of a study. The numbers do not depend on any of the options.
+    """Makes every run of a study. The numbers do not depend on any of the options.
 
-    out: a results folder, which is resumed if it holds this study. Without one, nothing is written.
-    workers: how many processes simulate; one for each core by default, and this one alone with 1.
-    executor: a Dask client, or a `concurrent.futures` executor that has `workers` workers.
-    progress: whether to show progress, or a function that is told of it. By default it is shown
-        on a terminal and in a notebook.
+    Parameters
+    ----------
+    study : Study
+        From `tutee.load`. Any Python code that it names is run.
+    out : str or path, optional
+        A results folder. If it holds this study, or a smaller one, only the missing work is done.
+        Without it nothing is written.
+    workers : int, optional
+        How many processes simulate: by default one for each core. With 1, this process does.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to make the runs instead. For an executor, `workers` says how many workers it has.
+        It is left running.
+    progress : bool or callable, optional
+        Whether to show progress, which by default is shown on a terminal and in a notebook. A
+        function is called with a named tuple of ``name``, ``runs_ended``, ``runs``, ``share`` and
+        ``seconds_left``.
 
-    A run that fails stops no other: see `Results.runs`.
+    Returns
+    -------
+    Results
+        A run that fails stops no other and raises nothing: it is marked in `Results.runs`.
+
+    Raises
+    ------
+    InputError
+        If a trial of the study's task, files or code fails, or if `out` holds other files or a
+        study that this one would change.
+    tutee.errors.WorkersError
+        If the executor or the cluster is lost. What was finished is kept in `out`.
+
+    Examples
+    --------
+    >>> import tutee
+    >>> study = tutee.load("parity", {"replicates": 2, "generations": 3, "population.size": 10})
+    >>> results = tutee.run(study, workers=1, progress=False)
+    >>> results.runs["status"].to_list()
+    ['done', 'done', 'done', 'done']
     """
     if progress is None:
         progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
@@ -97,7 +119,31 @@ def run(
 
 
 def open(folder: str | os.PathLike[str]) -> Results:
-    """The results in a folder as they stand, finished or not. No code in the folder is run."""
+    """Opens a results folder, finished or not. No code in the folder is run.
+
+    Parameters
+    ----------
+    folder : str or path
+        A folder that `tutee.run` or the ``tutee run`` command wrote, or is still writing.
+
+    Returns
+    -------
+    Results
+        The runs as they stand now. Each damaged file is named in a logged warning.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no study, its record is damaged, or a newer tutee wrote it.
+
+    Examples
+    --------
+    >>> import tutee
+    >>> study = tutee.load({"replicates": 1, "generations": 3, "population.size": 10})
+    >>> _ = tutee.run(study, out="small", workers=1, progress=False)
+    >>> tutee.open("small").generations["generation"].to_list()
+    [0, 1, 2]
+    """
     return Results(open_outcome(Path(folder).expanduser()))
 
 
@@ -105,11 +151,34 @@ def check_task(
     source: type | Study | str | os.PathLike[str] | Mapping[str, Any],
     overrides: Mapping[str, Any] | None = None,
 ) -> list[str]:
-    """What is wrong with a task, as a sentence for each fault. This runs the task's code.
+    """Tries a task, and lists what is wrong with it. This runs the task's code.
 
-    `source` is a task's class, a study, or anything that `tutee.load` takes. A study's own
-    teacher-choice rules and measures are tried too.
+    Parameters
+    ----------
+    source : type, Study, str, path or dict
+        A task's class, a study, or anything that `tutee.load` takes. A study's own rules for
+        choosing teachers and its own measures are tried too.
+    overrides : dict, optional
+        As for `tutee.load`. It is not used if `source` is a `Study`.
+
+    Returns
+    -------
+    list of str
+        A sentence for each problem, so an empty list if there is none.
+
+    Raises
+    ------
+    InputError
+        If the study cannot be loaded.
+
+    Examples
+    --------
+    >>> import tutee
+    >>> tutee.check_task("parity", {"population.size": 10})
+    []
     """
+    from tutee.simulation.checks import problems  # imports Numba, which `open` must not
+
     if isinstance(source, type):
         source = {"task.kind": "python", "task.code": source}
     study = source if isinstance(source, Study) else load(source, overrides)
@@ -119,7 +188,7 @@ def check_task(
 
 
 def _what_is_tried(condition: Condition) -> str:
-    """Conditions that differ only in rates and sizes need one try between them."""
+    """Returns a key that is equal for conditions that differ only in rates and sizes."""
     return condition.settings.model_dump_json(
         include={
             **dict.fromkeys(("task", "measures", "schedule", "after_change"), True),

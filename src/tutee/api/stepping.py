@@ -24,10 +24,33 @@ _LESSON = {
 
 
 class Run:
-    """One replicate of one arm. However it is stepped, it gives the numbers of `tutee.run`.
+    """One replicate of one arm, advanced by hand.
 
-    `arm` may be left out if the study has only one. `point` picks a point of the study's sweep, as
-    in ``{"culture.cycles": 25}``.
+    However it is stepped, it gives the numbers of `tutee.run`. Step the runs of one process from
+    one thread at a time.
+
+    Parameters
+    ----------
+    study : Study
+        From `tutee.load`.
+    arm : str, optional
+        The arm's name. It may be left out if the study has only one.
+    replicate : int, default 0
+        The replicate's number, counted from 0.
+    point : dict, optional
+        A point of the study's sweep, as in ``{"culture.cycles": 25}``.
+
+    Raises
+    ------
+    InputError
+        If the study has no such arm, replicate or point.
+
+    Examples
+    --------
+    >>> import tutee
+    >>> study = tutee.load("parity", {"population.size": 10})
+    >>> tutee.Run(study, "culture").step(3)
+    <Run of 'culture', replicate 0, 3 generations>
     """
 
     def __init__(
@@ -39,8 +62,8 @@ class Run:
         point: Mapping[str, Any] | None = None,
     ) -> None:
         self._study, self._arm = study, _arm(study, arm)
-        self._replicate = _within("replicate", replicate, 0, study.replicates - 1)
-        self._point = _whole_point(study, self._arm, point or {})
+        self._replicate = _whole_number("replicate", replicate, 0, study.replicates - 1)
+        self._point = _complete_point(study, self._arm, point or {})
         self._latest: Segment | None = None
         self._rows: list[Table] = []
         self._champions: dict[int, SavedAgent] = {}
@@ -50,37 +73,125 @@ class Run:
 
     @property
     def study(self) -> Study:
-        """The study, with the reversals made by hand and at least as long as this run."""
+        """The study, with the reversals made by hand and at least as long as this run.
+
+        Returns
+        -------
+        Study
+            Running it repeats this run.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> run = tutee.Run(tutee.load({"population.size": 10})).step(2).reverse()
+        >>> run.study.base["environment.at"]
+        [2]
+        """
         return dataclasses.replace(
             self._study, generations=max(self._study.generations, self.generation)
         )
 
     @property
     def generation(self) -> int:
-        """How many generations have lived, which is the number of the next."""
+        """How many generations have been run, which is the number of the next.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> import tutee
+        >>> tutee.Run(tutee.load({"population.size": 10})).step(2).generation
+        2
+        """
         return int(self._latest.state["generation"]) + 1 if self._latest else 0
 
     @property
     def generations(self) -> pl.DataFrame:
-        """A row for each generation so far."""
+        """The records of the generations so far.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each generation, with the columns of `Results.generations`.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> run = tutee.Run(tutee.load({"population.size": 10})).step(2)
+        >>> run.generations["generation"].to_list()
+        [0, 1]
+        """
         study = self._study
         row = study.conditions.index(self._condition) * study.replicates + self._replicate
         return assemble(run_names(study), "generations", ((row, rows) for rows in self._rows))
 
     @property
     def champion(self) -> SavedAgent:
-        """The fittest agent of the latest generation."""
-        return self._as_champion(self._lived("has no champion").champion)
+        """The fittest agent of the latest generation.
+
+        Returns
+        -------
+        SavedAgent
+
+        Raises
+        ------
+        InputError
+            If no generation has been run.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> tutee.Run(tutee.load({"population.size": 10})).step(3).champion.generation
+        2
+        """
+        return self._as_champion(self._last_segment("has no champion").champion)
 
     @property
     def champions(self) -> list[SavedAgent]:
-        """The champions of the generation before each change, and of the latest."""
+        """The champions of the generation before each change, and of the latest.
+
+        Returns
+        -------
+        list of SavedAgent
+            In the order of their generations.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> run = tutee.Run(tutee.load({"population.size": 10, "environment.at": [2]})).step(5)
+        >>> [champion.generation for champion in run.champions]
+        [1, 4]
+        """
         latest = {self.generation - 1: self.champion} if self._latest else {}
         return list((self._champions | latest).values())
 
     def step(self, n: int = 1) -> Self:
-        """Let `n` more generations live, beyond the study's own length if you like."""
-        until = self.generation + _within("n", n, 1, MAX_GENERATIONS - self.generation)
+        """Runs more generations, beyond the study's own length if you like.
+
+        Parameters
+        ----------
+        n : int, default 1
+            How many.
+
+        Returns
+        -------
+        Run
+            This run, so that calls can be chained.
+
+        Raises
+        ------
+        InputError
+            If `n` is not a whole number from 1 up, or the task's files or code cannot be used.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> tutee.Run(tutee.load({"population.size": 10})).step().step(2).generation
+        3
+        """
+        until = self.generation + _whole_number("n", n, 1, MAX_GENERATIONS - self.generation)
         segment = advance(self._job, self._latest.state if self._latest else None, until)
         if "champions" in segment.tables:
             kept = from_columns(segment.tables["champions"], segment.champion.encoding)
@@ -90,11 +201,31 @@ class Run:
         return self
 
     def reverse(self) -> Self:
-        """Let the next generation meet a change. If one is due then, there is still only one."""
-        self._lived("has no world to reverse")
+        """Reverses the world before the next generation.
+
+        If a change is due then anyway, there is still only one.
+
+        Returns
+        -------
+        Run
+            This run, so that calls can be chained.
+
+        Raises
+        ------
+        InputError
+            If no generation has been run, or ``environment.at`` is swept.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> run = tutee.Run(tutee.load({"population.size": 10})).step(2).reverse().step()
+        >>> run.generations["change"].to_list()
+        [False, False, True]
+        """
+        self._last_segment("has no world to reverse")
         study, key = self._study, "environment.at"
         if key in study.sweep:
-            raise InputError(f"{key} is swept, so it cannot take a reversal; set it in arms")
+            raise InputError(f"{key} is swept, so it cannot take a reversal; set it in arms", key)
         at = {key: sorted({*self._job.settings.environment.at, self.generation})}
         overrides = {"arms": {self._arm: at}} if key in study.arms[self._arm] else at
         changed = define(study.name, study.table(), overrides)
@@ -105,14 +236,34 @@ class Run:
         return self
 
     def lesson(self, pupil: int = 0) -> pl.DataFrame:
-        """The lesson that awaits one pupil of the next generation. The run stays where it is.
+        """Previews the lesson of one pupil of the next generation, without advancing the run.
 
-        There is a row for each ``stimulus`` that the teacher meets and each ``node`` by which the
-        pupil imitates it, with the signal of the ``teacher``, free of noise, and the pupil's own
-        ``before`` and ``after`` all its learning. A pupil that nobody teaches has no rows.
+        Parameters
+        ----------
+        pupil : int, default 0
+            The pupil's number in the population.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each ``stimulus`` that the teacher meets and each ``node`` by which the pupil
+            imitates it, with the signal of the ``teacher``, free of noise, and the pupil's own
+            ``before`` and ``after`` all its learning. A pupil that nobody teaches has no rows.
+
+        Raises
+        ------
+        InputError
+            If no generation has been run, or there is no such pupil.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> run = tutee.Run(tutee.load("parity", {"population.size": 10}), "culture").step()
+        >>> run.lesson(pupil=0).columns
+        ['stimulus', 'node', 'teacher', 'before', 'after']
         """
-        job, state = self._job, self._lived("has no teachers").state
-        pupil = _within("pupil", pupil, 0, job.settings.population.size - 1)
+        job, state = self._job, self._last_segment("has no teachers").state
+        pupil = _whole_number("pupil", pupil, 0, job.settings.population.size - 1)
         return pl.DataFrame(next_lesson(job, state, pupil), _LESSON)
 
     @property
@@ -123,16 +274,16 @@ class Run:
     def _job(self) -> Job:
         return self._study.job(self._condition, self._replicate)
 
-    def _lived(self, otherwise: str) -> Segment:
+    def _last_segment(self, otherwise: str) -> Segment:
         if self._latest is None:
-            raise InputError(f"a run {otherwise} until a generation has lived; call step() first")
+            raise InputError(f"a run {otherwise} before its first generation; call step() first")
         return self._latest
 
     def _as_champion(self, arrays: AgentArrays) -> SavedAgent:
         return SavedAgent(arrays, self._job.settings.task)
 
 
-def _within(name: str, value: int, least: int, most: int) -> int:
+def _whole_number(name: str, value: int, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
     return int(value)
@@ -146,11 +297,11 @@ def _arm(study: Study, arm: str | None) -> str:
     return arm or next(iter(study.arms))
 
 
-def _whole_point(study: Study, arm: str, point: Mapping[str, Any]) -> dict[str, Any]:
-    """A value for every swept key. One that cannot affect the arm need not be given."""
+def _complete_point(study: Study, arm: str, point: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns a value for every swept key. One that cannot affect the arm need not be given."""
     for key, value in point.items():
         if key not in study.sweep or value not in study.sweep[key]:
-            raise InputError(f"point: {key} = {value!r} is not in the sweep, {study.sweep}")
+            raise InputError(f"point: {key} = {value!r} is not in the sweep, {study.sweep}", key)
     if len(_matching(study, arm, point)) != 1:
         raise InputError(f"point must give one value for each key of the sweep, {study.sweep}")
     return {key: point.get(key, values[0]) for key, values in study.sweep.items()}

@@ -6,12 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tutee.cli import other as lab
-from tutee.cli import other as presets
-from tutee.cli import results
-from tutee.cli import running as check
-from tutee.cli import running as reproduce
-from tutee.cli import running as run
+from tutee.cli import inspecting, running
 from tutee.cli.interrupts import INTERRUPTED, interruptible
 from tutee.errors import InputError, WorkersError
 
@@ -23,15 +18,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(reproduce.reproduce)
-app.command()(run.run)
-app.command()(check.check)
-app.command()(presets.presets)
-app.command()(presets.settings)
-app.command()(results.status)
-app.command()(results.report)
-app.command()(results.export)
-app.command()(lab.lab)
+app.command()(running.reproduce)
+app.command()(running.run)
+app.command()(running.check)
+app.command()(inspecting.presets)
+app.command()(inspecting.settings)
+app.command()(inspecting.status)
+app.command()(inspecting.report)
+app.command()(inspecting.export)
+app.command()(running.lab)
 
 _KEPT = "What was finished is kept, and the same command goes on from there."
 

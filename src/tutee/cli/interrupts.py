@@ -22,31 +22,32 @@ def interruptible() -> Iterator[None]:
     Python only handles a signal once a kernel or the compiler returns. Exiting at any moment is
     safe, since files are written whole and workers end with their parent.
     """
-    heard, told = socket.socketpair()
-    told.setblocking(False)
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
     handlers = {number: signal.signal(number, signal.default_int_handler) for number in _SIGNALS}
-    wakeup = signal.set_wakeup_fd(told.fileno())
-    hook, sys.unraisablehook = sys.unraisablehook, _hush_interrupts
-    threading.Thread(target=_insist, args=(heard,), daemon=True).start()
+    wakeup = signal.set_wakeup_fd(writer.fileno())
+    hook, sys.unraisablehook = sys.unraisablehook, _ignore_interrupts
+    threading.Thread(target=_force_exit, args=(reader,), daemon=True).start()
     try:
         yield
     finally:
         signal.set_wakeup_fd(wakeup)
         sys.unraisablehook = hook
-        told.close()
+        writer.close()
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
 
-def _hush_interrupts(unraisable: "sys.UnraisableHookArgs") -> None:
-    """An interrupt in a callback of the compiler cannot be raised. `_insist` sees to it."""
+def _ignore_interrupts(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Hides an interrupt that a compiler callback swallowed. `_force_exit` acts on it."""
     if unraisable.exc_type is not KeyboardInterrupt:
         sys.__unraisablehook__(unraisable)
 
 
-def _insist(heard: socket.socket) -> None:
-    with heard:
-        while number := heard.recv(1):
+def _force_exit(reader: socket.socket) -> None:
+    """Exits shortly after a signal's number arrives on the socket, if the process still runs."""
+    with reader:
+        while number := reader.recv(1):
             if number[0] in _SIGNALS:
                 time.sleep(_GRACE_SECONDS)
                 if os.isatty(2):

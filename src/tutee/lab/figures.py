@@ -1,11 +1,12 @@
-"""The live curves, as SVG that stretches to any size. Matplotlib is too slow for every frame.
+"""What the lab draws: curves, pictures of agents and lessons, and a game's board.
 
-The pictures of an agent's inside, as addresses that hold SVG images.
+The curves are written as SVG directly, since Matplotlib is too slow for every frame.
 """
 
 import base64
 import io
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,11 +18,27 @@ from tutee.analysis.agents import SavedAgent
 from tutee.analysis.measures import label, measured
 from tutee.analysis.plots.drawings import genome_figure, network_figure
 from tutee.analysis.plots.style import SMALL, arm_style, panels
+from tutee.tasks.games.task import Position
+
+MAX_STIMULI = 64
+_PANELS = {"before": "Pupil at birth", "teacher": "Teacher", "after": "Pupil after the lesson"}
+_ENDINGS = {
+    "opponent": "You completed a line.",
+    "agent": "The champion completed a line.",
+    "none": "A draw.",
+}
+
+
+class Picture(NamedTuple):
+    """A title, and an SVG image as a ``data:`` URL."""
+
+    title: str
+    address: str
 
 
 def legend(arms: list[str]) -> TagList:
-    """What the lines stand for."""
-    keys = (_key(arm, f"--pen: {arm_style(place)['color']}") for place, arm in enumerate(arms))
+    """Returns the key to the charts' lines."""
+    keys = (_key(arm, f"--color: {arm_style(place)['color']}") for place, arm in enumerate(arms))
     return TagList(*keys, _key("change", class_="change"), _key("chance", class_="chance"))
 
 
@@ -29,30 +46,33 @@ def _key(name: str, style: str | None = None, class_: str | None = None) -> Tag:
     return tags.span(name, {"class": "key"}, style=style, class_=class_)
 
 
-def chart(view: Any, column: str) -> Tag:
-    """One column of every arm's rows against the generation."""
-    first = next(iter(view.rows.values()))
+def chart(column: str, arms: Mapping[str, pl.DataFrame], changes: Iterable[int], end: int) -> Tag:
+    """Draws one column of each arm's rows against the generation, from 0 to `end`.
+
+    `changes` are the generations to mark with a vertical line.
+    """
+    first = next(iter(arms.values()))
     if column not in measured(first):
         return tags.p("Not recorded: see measures.record.", class_="empty")
     curves = [
         (rows[column], {"class": "arm", "stroke": arm_style(place)["color"], "data-arm": arm})
-        for place, (arm, rows) in enumerate(view.rows.items())
+        for place, (arm, rows) in enumerate(arms.items())
     ]
     if is_fitness := "fitness" in column:
         curves.insert(0, (first["chance"], {"class": "chance"}))
     values = np.concatenate([series.to_numpy() for series, _ in curves])
-    levels, end = _levels(values.min() if is_fitness else 0, values.max()), view.study.generations
+    levels = _levels(values.min() if is_fitness else 0, values.max())
     lines = (_line(series, levels, style) for series, style in curves)
     return tags.svg(
         {"class": "chart", "role": "img", "aria-label": f"{label(column)} by generation"},
         _grid(levels, end),
-        [_upright(at / end) for at in view.changes],
+        [_change_marker(at / end) for at in changes],
         tags.svg(*lines, viewBox=f"0 0 {end} 100", preserveAspectRatio="none"),
     )
 
 
 def _levels(low: float, high: float) -> list[float]:
-    """Round values that enclose a range, however narrow it is."""
+    """Returns round values that enclose a range, however narrow it is."""
     ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, max(high, low + 0.05))
     return [round(float(tick), 9) for tick in ticks]
 
@@ -60,7 +80,7 @@ def _levels(low: float, high: float) -> list[float]:
 def _line(series: pl.Series, levels: list[float], style: dict[str, str]) -> Tag:
     heights = 100 * (levels[-1] - series.to_numpy()) / (levels[-1] - levels[0])
     points = " ".join(f"{at},{height:.2f}" for at, height in enumerate(heights.tolist()))
-    # The closing stroke of no length lets the founders, who are one point, show as a dot.
+    # The closing stroke of no length lets generation 0, a single point, show as a dot.
     return Tag("path", {"d": f"M{points} h0", **style})
 
 
@@ -76,23 +96,12 @@ def _grid(levels: list[float], end: int) -> list[TagChild]:
     return marks
 
 
-def _upright(share: float) -> Tag:
+def _change_marker(share: float) -> Tag:
     return Tag("line", x1=f"{share:.2%}", x2=f"{share:.2%}", y1="0", y2="100%", class_="change")
 
 
-MOST_STIMULI = 64
-_SPEAKERS = {"before": "Pupil at birth", "teacher": "Teacher", "after": "Pupil after the lesson"}
-
-
-class Picture(NamedTuple):
-    """A titled image."""
-
-    title: str
-    address: str
-
-
 def champion_pictures(champion: SavedAgent) -> list[Picture]:
-    """Its network and its genome."""
+    """Draws a champion's network and genome."""
     portrait = champion.portrait
     whose = f"the champion of generation {champion.generation}, fitness {champion.fitness:.3f}"
     return [
@@ -102,7 +111,7 @@ def champion_pictures(champion: SavedAgent) -> list[Picture]:
 
 
 def lesson_pictures(lesson: pl.DataFrame, pupil: int, generation: int) -> list[Picture]:
-    """A pupil's lesson, unless it imitates nobody."""
+    """Draws a frame from `Run.lesson`. Returns no picture if the pupil imitates nobody."""
     title = f"The lesson that awaits pupil {pupil} of generation {generation}"
     return [_picture(title, _lesson_figure(lesson))] if lesson.height else []
 
@@ -110,12 +119,12 @@ def lesson_pictures(lesson: pl.DataFrame, pupil: int, generation: int) -> list[P
 def _lesson_figure(lesson: pl.DataFrame) -> Figure:
     """The teacher's signals between the pupil's earlier and later ones."""
     nodes, stimuli = lesson["node"].unique(maintain_order=True), lesson["stimulus"].n_unique()
-    which = f"The first {MOST_STIMULI} of" if stimuli > MOST_STIMULI else "All"
+    which = f"The first {MAX_STIMULI} of" if stimuli > MAX_STIMULI else "All"
     note = f"{which} {stimuli} stimuli. Pale is a signal of 0 and dark is 1."
-    titles = [_title(lesson, column) for column in _SPEAKERS]
+    titles = [_title(lesson, column) for column in _PANELS]
     figure, grid = panels(titles, 3, [], note, height=2, left=0.55, gap=0.12, right=0.1, foot=0.25)
-    for axes, column in zip(grid, _SPEAKERS, strict=True):
-        signals = lesson[column].to_numpy().reshape(stimuli, len(nodes))[:MOST_STIMULI].T
+    for axes, column in zip(grid, _PANELS, strict=True):
+        signals = lesson[column].to_numpy().reshape(stimuli, len(nodes))[:MAX_STIMULI].T
         axes.imshow(signals, cmap="Oranges", vmin=0, vmax=1, aspect="auto", interpolation="none")
         axes.set(xticks=[], yticks=[], frame_on=False)
         axes.set_xlabel("Stimulus", size=SMALL)
@@ -127,7 +136,7 @@ def _lesson_figure(lesson: pl.DataFrame) -> Figure:
 
 def _title(lesson: pl.DataFrame, column: str) -> str:
     gap = (lesson[column] - lesson["teacher"]).abs().to_numpy().mean()
-    return _SPEAKERS[column] + f"\nmean gap to the teacher: {gap:.3f}" * (column != "teacher")
+    return _PANELS[column] + f"\nmean gap to the teacher: {gap:.3f}" * (column != "teacher")
 
 
 def _picture(title: str, figure: Figure) -> Picture:
@@ -135,4 +144,37 @@ def _picture(title: str, figure: Figure) -> Picture:
     figure.savefig(image, format="svg", metadata={"Date": None})
     return Picture(
         title, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    )
+
+
+def introduction(champion: SavedAgent, share: float) -> Tag:
+    """Describes the champion in a game. `share` is how much of its world was reversed."""
+    aim = "to win" if share == 0 else "to lose" if share == 1 else "mixed"
+    who = f"Champion of generation {champion.generation}, fitness {champion.fitness:.3f}"
+    return tags.p(f"{who}. Its aim was {aim}.")
+
+
+def board(position: Position, moves: int) -> TagList:
+    """Draws a position, with a button for each cell. `moves` is how many moves the game has."""
+    columns = len(position.board[0])
+    numbers = [number for row in position.board for number in row]
+    # Counted by rows, a cell's place modulo the number of moves is its square, or else its column.
+    cells = (_cell(number, at % moves, position) for at, number in enumerate(numbers))
+    return TagList(
+        tags.div(*cells, class_="board", style=f"--columns: {columns}"),
+        tags.p(
+            "Your move. You play dark." if position.legal else _ENDINGS[position.winner],
+            class_="turn",
+        ),
+    )
+
+
+def _cell(number: int, move: int, position: Position) -> Tag:
+    side = "free" if not number else "yours" if number % 2 else "its"
+    return tags.button(
+        number or None,
+        {"aria-label": f"move {move}, {side}", "data-move": move},
+        class_=f"{side} last" if number == len(position.moves) > 0 else side,
+        disabled=move not in position.legal,
+        onclick=f"Shiny.setInputValue('move', {move}, {{priority: 'event'}})",
     )

@@ -1,9 +1,7 @@
 """The form's fields, from the declaration of the settings, and the study that a filled form gives.
 
 Only these fields are ever read from the page, and none of them takes free text. So a page cannot
-name a file or any code.
-
-What the lab takes on, so that a classroom machine stays responsive. Studies go much further.
+name a file or any code. The limits are far below a study's, to keep a classroom machine responsive.
 """
 
 import re
@@ -15,9 +13,11 @@ from pydantic.fields import FieldInfo
 
 import tutee
 from tutee.errors import InputError
+from tutee.replication.presets import PRESETS
 from tutee.simulation.dotted_keys import declared, dotted
 from tutee.simulation.settings import MEASURES, Settings
-from tutee.study.spec.definition import StudySize
+from tutee.study.spec.definition import StudySize, define
+from tutee.study.spec.loading import check_runnable
 
 _BUILT_IN = {"culture.choice": ("fittest", "random", "parent"), "measures.record": MEASURES}
 """What is offered for the settings that could also name code."""
@@ -29,6 +29,21 @@ _LEFT_OUT = (
     "measures.snapshots",
 )
 """The preset fixes the first, and the others would change nothing on the page."""
+
+MAXIMA = {
+    "generations": 2000,
+    "population.size": 500,
+    "task.bits": 8,
+    "task.depth": 6,
+    "network.dormant_nodes": 16,
+    "network.dormant_links": 16,
+    "culture.cycles": 50,
+    "learning.cycles": 50,
+    "measures.sample": 200,
+}
+MAX_HIDDEN = 64
+MAX_WORK = 10**10
+"""In one generation: agents x stimuli x passes x possible links."""
 
 
 class Field(NamedTuple):
@@ -43,8 +58,8 @@ class Field(NamedTuple):
     most: float | None
 
 
-class Reading(NamedTuple):
-    """What a filled form comes to."""
+class CheckedForm(NamedTuple):
+    """A filled form's study, or its errors."""
 
     study: tutee.Study | None
     """One replicate of each arm, unless there are faults."""
@@ -53,20 +68,16 @@ class Reading(NamedTuple):
 
 
 def fields(preset: str) -> dict[str, Field]:
-    """The settings that a preset's form offers, by dotted key."""
+    """Returns the settings that a preset's form offers, by dotted key."""
     study = tutee.load(preset)
     settings = study.conditions[0].settings
     values = dotted(settings) | {"generations": study.generations}
     infos = {"generations": StudySize.model_fields["generations"], **declared(type(settings.task))}
     fixed = {*_LEFT_OUT, *(key for arm in study.arms.values() for key in arm)}
     offered = (
-        _field(key, info, values[key])
-        for key, info in infos.items()
-        if key in values.keys() - fixed
+        _field(key, infos[key], values[key]) for key in infos if key in values.keys() - fixed
     )
-    return {
-        field.key: field for field in offered if field.choices or not _is_text(infos[field.key])
-    }
+    return {each.key: each for each in offered if each.choices or not _is_text(infos[each.key])}
 
 
 def _is_text(info: FieldInfo) -> bool:
@@ -82,28 +93,24 @@ def _field(key: str, info: FieldInfo, value: Any) -> Field:
         value,
         _BUILT_IN.get(key, literals),
         bounds.get("minimum"),
-        MOST.get(key, bounds.get("maximum")),
+        MAXIMA.get(key, bounds.get("maximum")),
     )
 
 
-def read(preset: str, entries: Mapping[str, Any]) -> Reading:
-    """Check what the page holds for some of a preset's fields."""
+def read(preset: str, entries: Mapping[str, Any]) -> CheckedForm:
+    """Checks the page's entries for some of a preset's fields."""
     offered, changes, faults = fields(preset), {}, {}
     for key, entry in entries.items():
         try:
             if (value := _value(offered[key], entry)) != offered[key].value:
                 changes[key] = value
-        except tutee.InputError as error:
+        except InputError as error:
             faults[key] = str(error)
-    while True:
-        try:
-            study = _checked(preset, changes)
-            return Reading(None if faults else study, faults)
-        except tutee.InputError as error:
-            # With the culprit back at the preset's value, the next fault can show itself.
-            message = re.sub(rf"^({preset}: )?(in \[arms\.\w+\]: )?", "", str(error))
-            del changes[key := _culprit(message, changes)]
-            faults[key] = message.removeprefix(f"{key}: ")
+    while isinstance(result := _study_or_error(preset, changes), InputError):
+        # With this field back at the preset's value, the next error can show itself.
+        del changes[key := _field_at_fault(preset, changes, result)]
+        faults[key] = str(result).removeprefix(f"{key}: ")
+    return CheckedForm(None if faults else result, faults)
 
 
 def _value(field: Field, entry: Any) -> Any:
@@ -111,64 +118,63 @@ def _value(field: Field, entry: Any) -> Any:
     if field.choices:
         chosen = list(entry or ()) if several else [entry]
         if not all(choice in field.choices for choice in chosen):
-            raise tutee.InputError(f"should be from {', '.join(field.choices)}")
+            raise InputError(f"should be from {', '.join(field.choices)}", field.key)
         return chosen if several else entry
     if several:
         numbers = re.findall(r"[^\s,\[\]]+", str(entry))
         if not all(re.fullmatch(r"[0-9]{1,9}", number) for number in numbers):
-            raise tutee.InputError("should be whole numbers with commas between, as in 10, 20")
+            raise InputError("should be whole numbers with commas between, as in 10, 20", field.key)
         return [int(number) for number in numbers]
     if not isinstance(entry, int | float):
-        raise tutee.InputError("should be a number")
-    if field.key in MOST and entry > MOST[field.key]:
-        raise tutee.InputError(f"should be at most {MOST[field.key]:,} in the lab")
+        raise InputError("should be a number", field.key)
+    if field.key in MAXIMA and entry > MAXIMA[field.key]:
+        raise InputError(f"should be at most {MAXIMA[field.key]:,} in the lab", field.key)
     return entry
 
 
-def _checked(preset: str, changes: Mapping[str, Any]) -> tutee.Study:
-    study = tutee.load(preset, {"replicates": 1, **changes})
-    for condition in study.conditions:
-        check_load(condition.settings)
+def _study_or_error(preset: str, changes: Mapping[str, Any]) -> tutee.Study | InputError:
+    try:
+        study = define(preset, PRESETS[preset].table(), {"replicates": 1, **changes})
+        for condition in study.conditions:
+            _check_workload(condition.settings)
+        check_runnable(study)
+    except InputError as error:
+        return error
     return study
 
 
-def _culprit(message: str, changes: Mapping[str, Any]) -> str:
-    """The changed setting that a message names first, in full or else by its last part."""
-    words = re.findall(r"\w+(?:\.\w+)?", message)
-    by_name = {key.rpartition(".")[2]: key for key in changes}
-    named = [word for word in words if word in changes]
-    return next(iter([*named, *(by_name[word] for word in words if word in by_name), *changes]))
+def _field_at_fault(preset: str, changes: Mapping[str, Any], error: InputError) -> str:
+    """Returns the changed setting beside which an error is shown.
+
+    That is the error's own key if the user changed it. Otherwise it is the first change whose
+    undoing alters the outcome, such as a ``weight_bound`` lowered below ``initial_weight``.
+    """
+    if error.key is not None and error.key in changes:
+        return error.key
+    for key in changes:
+        result = _study_or_error(
+            preset, {other: changes[other] for other in changes if other != key}
+        )
+        if not isinstance(result, InputError) or result.key != error.key:
+            return key
+    return next(iter(changes))
 
 
-MOST = {
-    "generations": 2000,
-    "population.size": 500,
-    "task.bits": 8,
-    "task.depth": 6,
-    "network.dormant_nodes": 16,
-    "network.dormant_links": 16,
-    "culture.cycles": 50,
-    "learning.cycles": 50,
-    "measures.sample": 200,
-}
-MOST_HIDDEN = 64
-MOST_WORK = 10**10
-"""In one generation: agents x stimuli x passes x possible links."""
-
-
-def check_load(settings: Settings) -> None:
-    """Refuse settings that are each within `MOST`, but too much together."""
+def _check_workload(settings: Settings) -> None:
+    """Raises InputError if settings that are each within `MAXIMA` are too much together."""
     hidden, task = settings.network.capacity, settings.task.dimensions()
-    if hidden > MOST_HIDDEN:
+    if hidden > MAX_HIDDEN:
         raise InputError(
             f"network.hidden and network.dormant_nodes come to {hidden} nodes; the lab takes "
-            f"{MOST_HIDDEN}"
+            f"{MAX_HIDDEN}",
+            "network.hidden",
         )
     assert task, "the presets' tasks know their size"
     links = (hidden + task.outputs) * (task.inputs + hidden)
     passes = 1 + settings.culture.cycles + settings.learning.cycles
-    if settings.population.size * task.stimuli * passes * links > MOST_WORK:
+    if settings.population.size * task.stimuli * passes * links > MAX_WORK:
         raise InputError(
             "too slow to watch; lower population.size, culture.cycles, learning.cycles or "
-            "network.hidden"
+            "network.hidden",
+            "population.size",
         )

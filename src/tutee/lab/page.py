@@ -1,7 +1,4 @@
-"""The page's layout.
-
-The form's fields as Shiny inputs.
-"""
+"""The page's layout, with the form's fields as Shiny inputs."""
 
 import itertools
 from collections.abc import Mapping
@@ -23,10 +20,18 @@ RIVALS = {WINNER: "The last that tried to win", **CHAMPIONS}
 CHARTS = "fitness_mean", "genotypic_diversity", "phenotypic_diversity"
 EXTRA = "innate_fitness_mean"
 """What the fourth chart shows at first."""
+SLIDERS = {
+    "population.size": 1,
+    "evolution.mutation": 0.005,
+    "culture.teachers": 0.01,
+    "culture.cycles": 1,
+}
+"""With the step of each."""
+MAIN = *SLIDERS, "environment.at", "generations", "seed"
 
 
 def page() -> Tag:
-    """The form on the left, and on the right the controls above four tabs."""
+    """Returns the page: the form on the left, and on the right the controls above four tabs."""
     sidebar = ui.sidebar(
         tags.h1("tutee lab"),
         ui.input_select("preset", tags.b("Experiment"), list(PRESETS)),
@@ -119,44 +124,34 @@ def _play() -> TagChild:
     ]
 
 
-SLIDERS = {
-    "population.size": 1,
-    "evolution.mutation": 0.005,
-    "culture.teachers": 0.01,
-    "culture.cycles": 1,
-}
-"""With the step of each."""
-MAIN = *SLIDERS, "environment.at", "generations", "seed"
-
-
-def entry_id(key: str, edition: int) -> str:
-    """Each edition of the form has inputs of its own, so that none inherits an earlier value."""
-    return f"entry{edition}_{key.replace('.', '_')}"
+def entry_id(key: str, version: int) -> str:
+    """Returns a field's input id. Each version of the form has new ids, so no old value stays."""
+    return f"entry{version}_{key.replace('.', '_')}"
 
 
 def fault_id(key: str) -> str:
-    """The output for a field's message."""
+    """Returns the id of the output for a field's error message."""
     return f"fault_{key.replace('.', '_')}"
 
 
-def form(fields: Mapping[str, Field], edition: int) -> TagList:
-    """The main settings, and the rest folded away by table."""
+def form(fields: Mapping[str, Field], version: int) -> TagList:
+    """Returns the form: the main settings, and the rest folded away by table."""
     rest = (field for field in fields.values() if field.key not in MAIN)
     tables = itertools.groupby(rest, lambda field: field.key.partition(".")[0])
     return TagList(
-        *(_row(fields[key], edition) for key in MAIN),
+        *(_row(fields[key], version) for key in MAIN),
         *(
-            tags.details(tags.summary(table.capitalize()), *(_row(each, edition) for each in group))
+            tags.details(tags.summary(table.capitalize()), *(_row(each, version) for each in group))
             for table, group in tables
         ),
     )
 
 
-def _row(field: Field, edition: int) -> Tag:
+def _row(field: Field, version: int) -> Tag:
     label = TagList(tags.b(field.key), tags.small(field.description))
     return tags.div(
         {"class": "field", "data-key": field.key},
-        _input(field, entry_id(field.key, edition), label),
+        _input(field, entry_id(field.key, version), label),
         ui.output_ui(fault_id(field.key), class_="fault"),
     )
 
@@ -177,7 +172,7 @@ def _input(field: Field, name: str, label: TagList) -> Tag:
 
 
 def _with_slider(box: Tag, field: Field, name: str) -> Tag:
-    """The browser's own slider works the box. Shiny's would move whenever Tab passes over it."""
+    """Adds a native slider to a number box. Shiny's would move whenever Tab passes over it."""
     step = SLIDERS[field.key]
     slider = tags.input(
         {"type": "range", "aria-label": field.key},

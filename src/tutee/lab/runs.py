@@ -1,19 +1,32 @@
-"""What one tab has on its bench: a run of each arm, the agent under the lens, and a game."""
+"""The runs behind one browser tab, and the driver that advances them off the event loop."""
 
+import asyncio
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import polars as pl
 
 import tutee
-from tutee.analysis.agents import SavedAgent
 from tutee.lab.figures import Picture, champion_pictures, lesson_pictures
-from tutee.lab.form import MOST
+from tutee.lab.form import MAXIMA
 from tutee.tasks.games.task import Position
 
 LATEST, WINNER = "latest", "winner"
+FRAME_SECONDS = 0.1
+"""The least seconds between two views of a run."""
+TURN_SECONDS = 0.25
+"""About the most seconds for which one tab's run keeps the worker."""
+
+# One thread serves all tabs, since runs in one process share their opponents' tables.
+_WORKER = ThreadPoolExecutor(1, "tutee-lab")
 
 
-class Pick(NamedTuple):
+class ChampionId(NamedTuple):
     """A champion, as the page names it."""
 
     arm: str
@@ -21,25 +34,25 @@ class Pick(NamedTuple):
     """A generation's number, `LATEST`, or `WINNER` for the last whose aim was to win."""
 
 
-class Pupil(NamedTuple):
+class PupilId(NamedTuple):
     """An agent of the next generation."""
 
     arm: str
     number: int
-    """Counted round and round the population."""
+    """Taken modulo the size of the population."""
 
 
 class Match(NamedTuple):
     """A game against a champion."""
 
-    champion: SavedAgent
+    champion: tutee.SavedAgent
     reversed_share: float
-    """Of the world in which the champion lived."""
+    """Of the world in which the champion was scored."""
     position: Position
 
 
 class View(NamedTuple):
-    """The bench at one moment. Nothing in it changes afterwards."""
+    """A snapshot of all that the page shows. Nothing in it changes afterwards."""
 
     study: tutee.Study
     generation: int
@@ -50,69 +63,67 @@ class View(NamedTuple):
     kept: list[int]
     """The generations before the latest whose champions are kept."""
     pictures: list[Picture] | None
-    """Of the agent under the lens, if there is one."""
+    """Of the agent that is selected, if there is one."""
     match: Match | None
 
 
-class Bench:
-    """The arms of a study in step with each other, from their founders on."""
+class ArmRuns:
+    """One run of each arm, advanced together, with the selected agent and the game in play."""
 
     def __init__(self, study: tutee.Study) -> None:
         self._runs = {arm: tutee.Run(study, arm).step() for arm in study.arms}
         self._first = next(iter(self._runs.values()))
-        self._lens: Pick | Pupil | None = None
-        self._rival: Pick | None = None
+        self._selected: ChampionId | PupilId | None = None
+        self._rival: ChampionId | None = None
         self._match: Match | None = None
 
     @property
     def remaining(self) -> int:
         """The generations up to the study's end, or from there on, up to the lab's limit."""
-        lived = self._first.generation
-        return self._first.study.generations - lived or MOST["generations"] - lived
+        done = self._first.generation
+        return self._first.study.generations - done or MAXIMA["generations"] - done
 
     def step(self, n: int = 1) -> None:
-        """Let up to `n` generations live."""
+        """Runs up to `n` generations."""
         if n := min(n, self.remaining):
             for run in self._runs.values():
                 run.step(n)
 
     def reverse(self) -> None:
-        """Let the next generation meet a change."""
+        """Reverses the world before the next generation."""
         for run in self._runs.values():
             run.reverse()
 
-    def look(self, lens: Pick | Pupil | None) -> None:
-        """Have views show a champion, a pupil or nobody."""
-        self._lens = lens
+    def select(self, agent: ChampionId | PupilId | None) -> None:
+        """Chooses the champion or pupil that views draw, if any."""
+        self._selected = agent
 
-    def challenge(self, rival: Pick | None) -> None:
-        """Clear the board for a game against a champion, or put it away."""
+    def new_game(self, rival: ChampionId | None) -> None:
+        """Clears the board for a game against a champion, or with None ends the game."""
         self._rival, self._match = rival, None
 
     def move(self, move: int) -> None:
-        """Make a move, unless it is illegal, as the second of a double click may be."""
+        """Makes a move, unless it is illegal, as the second of a double click may be."""
         if (match := self._current_match()) and move in match.position.legal:
             position = match.champion.play([*match.position.moves[::2], move])
             self._match = match._replace(position=position)
 
     def view(self) -> View:
-        """Everything that the page shows."""
-        study, lived = self._first.study, self._first.generation
+        """Returns all that the page shows."""
+        study, done = self._first.study, self._first.generation
         rows = {arm: run.generations for arm, run in self._runs.items()}
         past = next(iter(rows.values())).filter("change")["generation"]
-        planned = study.conditions[0].settings.environment.planned(
-            max(study.generations, lived + 1)
-        )
+        planned = study.conditions[0].settings.environment.planned(max(study.generations, done + 1))
         changes = sorted({*past, *planned})
         kept = [champion.generation for champion in self._first.champions[:-1]]
-        return View(study, lived, rows, changes, kept, self._pictures(), self._current_match())
+        return View(study, done, rows, changes, kept, self._pictures(), self._current_match())
 
     def _pictures(self) -> list[Picture] | None:
-        if isinstance(self._lens, Pupil):
-            run = self._runs[self._lens.arm]
-            pupil = self._lens.number % run.study.conditions[0].settings.population.size
+        if isinstance(self._selected, PupilId):
+            run = self._runs[self._selected.arm]
+            pupil = self._selected.number % run.study.conditions[0].settings.population.size
             return lesson_pictures(run.lesson(pupil), pupil, run.generation)
-        return champion_pictures(self._champion(self._lens)) if self._lens else None
+        return champion_pictures(self._champion(self._selected)) if self._selected else None
 
     def _current_match(self) -> Match | None:
         """The rival follows the run until the first move, and then stays the same agent."""
@@ -122,9 +133,98 @@ class Bench:
         shares = self._runs[self._rival.arm].generations["reversed_share"]
         return Match(champion, shares[champion.generation], champion.play([]))
 
-    def _champion(self, pick: Pick) -> SavedAgent:
+    def _champion(self, pick: ChampionId) -> tutee.SavedAgent:
         run = self._runs[pick.arm]
         if pick.which == WINNER:
             shares = run.generations["reversed_share"]
             return [each for each in run.champions if shares[each.generation] == 0][-1]
         return {str(each.generation): each for each in run.champions}.get(pick.which, run.champion)
+
+
+class DriverStatus(NamedTuple):
+    """What the driver publishes to its page after each batch of commands."""
+
+    view: View | None = None
+    playing: bool = False
+    notice: str = ""
+
+
+class Driver:
+    """Queues commands for a tab's runs. `serve` executes them, until it is cancelled."""
+
+    def __init__(self, publish: Callable[[DriverStatus], Awaitable[None]], speed: float) -> None:
+        self.speed = speed
+        """Generations a second."""
+        self._publish = publish
+        self._commands: asyncio.Queue[Callable[[], None]] = asyncio.Queue()
+        self._arms: ArmRuns | None = None
+        self._playing = False
+        self._stepped = -math.inf
+        self._max_steps = 1
+
+    def start(self, study: tutee.Study) -> None:
+        """Replaces the runs with those of a study, at generation 0."""
+
+        def create() -> None:
+            self._arms, self._playing, self._max_steps = None, False, 1
+            self._arms = ArmRuns(study)
+
+        self._commands.put_nowait(create)
+
+    def toggle(self) -> None:
+        """Starts or pauses the runs."""
+
+        def switch(_: ArmRuns) -> None:
+            self._playing, self._stepped = not self._playing, time.monotonic() - FRAME_SECONDS
+
+        self.submit(switch)
+
+    def step(self) -> None:
+        """Pauses, and runs one generation."""
+
+        def once(runs: ArmRuns) -> None:
+            self._playing = False
+            runs.step()
+
+        self.submit(once)
+
+    def submit(self, action: Callable[[ArmRuns], None]) -> None:
+        """Queues a function to be called with the runs, after all earlier commands."""
+        self._commands.put_nowait(lambda: action(self._arms) if self._arms else None)
+
+    async def serve(self) -> None:
+        """Executes commands and advances the runs, and publishes each result."""
+        while True:
+            commands = await self._next_commands()
+            report = await asyncio.wrap_future(_WORKER.submit(self._execute, commands))
+            # Publishing refreshes other tabs too, so this one's end must not cut it short.
+            await asyncio.shield(self._publish(report))
+
+    async def _next_commands(self) -> list[Callable[[], None]]:
+        """Returns the queued commands, or waits for one until the next frame is due."""
+        pause = self._stepped + max(FRAME_SECONDS, 1 / self.speed) - time.monotonic()
+        if self._commands.empty():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(pause if self._playing else None):
+                    return [await self._commands.get()]
+        return [self._commands.get_nowait() for _ in range(self._commands.qsize())] or [
+            self._advance
+        ]
+
+    def _execute(self, commands: list[Callable[[], None]]) -> DriverStatus:
+        try:
+            for command in commands:
+                command()
+            return DriverStatus(self._arms.view() if self._arms else None, self._playing)
+        except Exception as error:
+            logging.getLogger(__name__).exception("A run in the lab failed")
+            self._arms, self._playing = None, False
+            return DriverStatus(notice=f"The run failed: {error}")
+
+    def _advance(self) -> None:
+        assert self._arms
+        began, remaining = time.monotonic(), self._arms.remaining
+        due = max(1, round(self.speed * (began - self._stepped)))
+        self._arms.step(n := min(due, self._max_steps))
+        self._max_steps = max(1, int(TURN_SECONDS * n / max(time.monotonic() - began, 1e-3)))
+        self._playing, self._stepped = n < remaining, began

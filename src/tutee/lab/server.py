@@ -1,7 +1,4 @@
-"""Serves the lab on this machine's loopback address.
-
-Keeps other sites out. Any page in the user's browser can send requests to a loopback address.
-"""
+"""Serves the lab on this machine's loopback address, to its own page only."""
 
 import os
 import re
@@ -20,10 +17,15 @@ from tutee.lab.wiring import open_tab
 
 LARGEST_MESSAGE = 2**20
 """Bytes from a page. The whole form takes a few thousand."""
+POLICY = (
+    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data:; frame-ancestors 'none'; "
+    "form-action 'none'"
+)
+"""The browser may load nothing from elsewhere, and no other page may frame this one."""
 
 
 def listen(port: int) -> socket.socket:
-    """Take a port, or with 0 any free one. From now on a browser's requests wait for `server`."""
+    """Binds a port, or with 0 any free one. From now on a browser's requests wait for `server`."""
     try:
         return socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -33,22 +35,15 @@ def listen(port: int) -> socket.socket:
 
 
 def server() -> uvicorn.Server:
-    """The lab's server, to be run on a socket from `listen`."""
+    """Returns the lab's server, to be run on a socket from `listen`."""
     app = guarded(App(page(), open_tab))
     return uvicorn.Server(
         uvicorn.Config(app, log_level="warning", ws_max_size=LARGEST_MESSAGE, proxy_headers=False)
     )
 
 
-POLICY = (
-    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data:; frame-ancestors 'none'; "
-    "form-action 'none'"
-)
-"""The browser may load nothing from elsewhere, and no other page may frame this one."""
-
-
 def guarded(app: ASGIApp) -> ASGIApp:
-    """The app, for its own page only."""
+    """Wraps an app to refuse other sites, whose pages can also reach a loopback address."""
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_policy(message: Message) -> None:
@@ -57,7 +52,7 @@ def guarded(app: ASGIApp) -> ASGIApp:
             await send(message)
 
         refusal = PlainTextResponse("The lab answers only its own page, at 127.0.0.1.", 403)
-        if scope["type"] == "lifespan" or _is_welcome(scope):
+        if scope["type"] == "lifespan" or _is_allowed(scope):
             await app(scope, receive, with_policy)
         else:
             await (refusal if scope["type"] == "http" else WebSocketClose())(scope, receive, send)
@@ -65,7 +60,7 @@ def guarded(app: ASGIApp) -> ASGIApp:
     return guard
 
 
-def _is_welcome(scope: Scope) -> bool:
+def _is_allowed(scope: Scope) -> bool:
     headers = Headers(scope=scope)
     # A site that points its own name at this machine is its own origin, but not this host.
     if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host := headers.get("host", "")):
@@ -75,7 +70,7 @@ def _is_welcome(scope: Scope) -> bool:
         return headers.get("origin") == own
     # Images and scripts are fetched without an Origin. Following a link to the lab is harmless.
     embedded = headers.get("sec-fetch-dest", "document") != "document"
-    foreign = headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+    cross_site = headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
     # Shiny would take uploads by POST.
     reads = scope["method"] in ("GET", "HEAD")
-    return reads and headers.get("origin", own) == own and not (foreign and embedded)
+    return reads and headers.get("origin", own) == own and not (cross_site and embedded)

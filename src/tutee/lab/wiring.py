@@ -1,9 +1,7 @@
-"""What the parts of one browser tab share: its driver, and ways to wire inputs and outputs.
-
-A tab's inputs become orders to its driver, and the driver's reports become its outputs.
-"""
+"""Connects a browser tab's inputs to its driver, and the driver's status to its outputs."""
 
 import asyncio
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -14,28 +12,30 @@ from shiny.types import SilentException
 
 import tutee
 from tutee.analysis.measures import label, measured
-from tutee.lab import board, form, page
-from tutee.lab import figures as charts
-from tutee.lab import page as widgets
-from tutee.lab.driver import Driver, Report
-from tutee.lab.runs import Bench, Pick, Pupil, View
+from tutee.lab import figures, form, page
+from tutee.lab.runs import ArmRuns, ChampionId, Driver, DriverStatus, PupilId, View
 from tutee.replication.presets import PRESETS
 from tutee.tasks.games.rules import GameSettings
 
 T = TypeVar("T")
 
-_FOUNDING = "Founding the populations. The first time, compiling the simulator takes a while."
+_STARTING = "Creating the populations. The first time, compiling the simulator takes a while."
+_OUTDATED = "The settings have changed. Press Restart to use them."
+_NO_LESSON = "No lesson: nobody teaches this pupil, or it shares no verbal node with its teacher."
+_NO_GAME = (
+    "ChampionId the tic-tac-toe or the connect-four experiment to play against its champions."
+)
 
 
 class Tab:
-    """What the parts of a page share."""
+    """The state of one browser tab, with helpers that connect its inputs and outputs."""
 
     def __init__(self, inputs: Inputs, outputs: Outputs, session: Session) -> None:
         self.inputs, self.outputs = inputs, outputs
-        self.report = reactive.value(Report(notice=_FOUNDING))
-        self.reading = reactive.value(form.Reading(None, {}))
+        self.report = reactive.value(DriverStatus(notice=_STARTING))
+        self.checked = reactive.value(form.CheckedForm(None, {}))
         self.started = reactive.value[tutee.Study | None](None)
-        """The study on the bench, as the form gave it."""
+        """The running study, as the form gave it."""
         self.driver = Driver(self._publish, page.SPEED)
         serving = asyncio.create_task(self.driver.serve())
 
@@ -43,37 +43,37 @@ class Tab:
         def _() -> None:
             serving.cancel()
 
-    async def _publish(self, report: Report) -> None:
+    async def _publish(self, report: DriverStatus) -> None:
         async with reactive.lock():
             self.report.set(report)
             await reactive.flush()
 
     def view(self) -> View:
-        """The latest view. Until there is one, whatever asks shows nothing."""
-        return present(self.report().view)
+        """Returns the latest view. Until there is one, the output that asks shows nothing."""
+        return required(self.report().view)
 
     def start(self, study: tutee.Study) -> None:
-        """Put a study on the bench."""
-        self.started.set(None)  # Even the same study is news to the lens and the board.
+        """Starts a study's runs in place of the present ones."""
+        self.started.set(None)  # Even the same study resets the selected agent and the board.
         self.started.set(study)
-        self.report.set(Report(notice=_FOUNDING))
+        self.report.set(DriverStatus(notice=_STARTING))
         self.driver.start(study)
 
     def on(self, name: str, action: Callable[[], None]) -> None:
-        """Act whenever a button is pressed."""
+        """Calls `action` whenever a button is pressed."""
         reactive.effect(reactive.event(self.inputs[name])(lambda: action()))
 
     def show(self, name: str, content: Callable[[], TagChild], *, always: bool = False) -> None:
-        """Keep an output up to date while it can be seen, or always."""
+        """Keeps an output up to date while it is visible, or always."""
 
         @self.outputs(id=name, suspend_when_hidden=not always)
         @render.ui
         def _() -> TagChild:
             return content()
 
-    def offer(self, name: str, options: Callable[[], dict[str, str]]) -> None:
-        """Keep a menu's options up to date, and its choice for as long as that is among them."""
-        current = steady(options)
+    def fill_menu(self, name: str, options: Callable[[], dict[str, str]]) -> None:
+        """Keeps a menu's options up to date, and its choice for as long as that is among them."""
+        current = deduplicated(options)
 
         @reactive.effect
         @reactive.event(current)
@@ -84,15 +84,15 @@ class Tab:
             )
 
 
-def present(value: T | None) -> T:
-    """The value. Without one, the effect or output that asks ends quietly."""
+def required(value: T | None) -> T:
+    """Returns the value. If it is None, the effect or output that asks ends quietly."""
     if value is None:
         raise SilentException
     return value
 
 
-def steady(source: Callable[[], T]) -> Callable[[], T]:
-    """A reactive source that passes on only real changes, and not every frame of a run."""
+def deduplicated(source: Callable[[], T]) -> Callable[[], T]:
+    """Returns a reactive source that fires only when the value changes, not at every frame."""
     value = reactive.value[T]()
 
     @reactive.effect
@@ -105,70 +105,65 @@ def steady(source: Callable[[], T]) -> Callable[[], T]:
     return value
 
 
-_OUTDATED = "The settings have changed. Press Restart to use them."
-_NO_LESSON = "No lesson: nobody teaches this pupil, or it shares no verbal node with its teacher."
-_NO_GAME = "Pick the tic-tac-toe or the connect-four experiment to play against its champions."
-
-
 def open_tab(inputs: Inputs, outputs: Outputs, session: Session) -> None:
     """Shiny calls this for each tab that connects."""
     tab = Tab(inputs, outputs, session)
-    for connect in (_form, _restarts, _controls, _curves, _inside, _game):
+    for connect in (_form, _restarts, _controls, _curves, _pictures, _game):
         connect(tab)
 
 
 def _form(tab: Tab) -> None:
-    editions = itertools.count()
+    versions = itertools.count()
 
     @reactive.calc
     def blank() -> tuple[str, dict[str, form.Field], int]:
         req((preset := tab.inputs.preset()) in list(PRESETS))
-        return preset, form.fields(preset), next(editions)
+        return preset, form.fields(preset), next(versions)
 
     @reactive.effect
     def _() -> None:
-        preset, fields, edition = blank()
-        entries = {key: tab.inputs[widgets.entry_id(key, edition)] for key in fields}
+        preset, fields, version = blank()
+        entries = {key: tab.inputs[page.entry_id(key, version)] for key in fields}
         filled = {key: entry() for key, entry in entries.items() if entry.is_set()}
-        tab.reading.set(form.read(preset, filled))
+        tab.checked.set(form.read(preset, filled))
 
-    def show_fault(key: str) -> None:
-        tab.show(widgets.fault_id(key), lambda: tab.reading().faults.get(key), always=True)
+    def fault(key: str) -> str | None:
+        return tab.checked().faults.get(key)
 
-    tab.show("settings", lambda: widgets.form(*blank()[1:]), always=True)
+    tab.show("settings", lambda: page.form(*blank()[1:]), always=True)
     for key in {key for preset in PRESETS for key in form.fields(preset)}:
-        show_fault(key)
+        tab.show(page.fault_id(key), functools.partial(fault, key), always=True)
 
 
 def _restarts(tab: Tab) -> None:
     """New settings apply at once while there is nothing to lose, and a new preset always."""
-    wanted = steady(lambda: tab.reading().study)
+    wanted = deduplicated(lambda: tab.checked().study)
 
     @reactive.effect
     @reactive.event(wanted)
     def _() -> None:
-        study, started, (view, playing, _) = present(wanted()), tab.started(), tab.report()
+        study, started, (view, playing, _) = required(wanted()), tab.started(), tab.report()
         untouched = view is None or (view.generation == 1 and not playing)
         if study != started and (untouched or not started or study.name != started.name):
             tab.start(study)
 
     @render.text
     def notice() -> str:
-        if faults := tab.reading().faults:
+        if faults := tab.checked().faults:
             return f"See the message beside {' and '.join(faults)}."
         return tab.report().notice or (_OUTDATED if wanted() != tab.started() else "")
 
-    tab.on("restart", lambda: tab.start(present(wanted())))
+    tab.on("restart", lambda: tab.start(required(wanted())))
 
 
 def _controls(tab: Tab) -> None:
-    playing = steady(lambda: tab.report().playing)
+    playing = deduplicated(lambda: tab.report().playing)
     reactive.effect(
         lambda: ui.update_action_button("toggle", label="Pause" if playing() else "Run")
     )
     tab.on("toggle", tab.driver.toggle)
     tab.on("step", tab.driver.step)
-    tab.on("reverse", lambda: tab.driver.order(Bench.reverse))
+    tab.on("reverse", lambda: tab.driver.submit(ArmRuns.reverse))
 
     @reactive.effect
     def _() -> None:
@@ -190,67 +185,68 @@ def _curves(tab: Tab) -> None:
         columns = measured(next(iter(tab.view().rows.values())))
         return {column: label(column) for column in columns if column not in page.CHARTS}
 
-    def show_chart(column: str) -> None:
-        tab.show(column, lambda: charts.chart(tab.view(), column))
+    def chart(column: str) -> TagChild:
+        view = tab.view()
+        return figures.chart(column, view.rows, view.changes, view.study.generations)
 
     for column in page.CHARTS:
-        show_chart(column)
-    tab.offer("extra", measures)
-    tab.show("extra_chart", lambda: charts.chart(tab.view(), tab.inputs.extra()))
-    arms = steady(lambda: list(tab.view().rows))
-    tab.show("legend", lambda: charts.legend(arms()) if tab.inputs.tab() == "curves" else None)
+        tab.show(column, functools.partial(chart, column))
+    tab.fill_menu("extra", measures)
+    tab.show("extra_chart", lambda: chart(tab.inputs.extra()))
+    arms = deduplicated(lambda: list(tab.view().rows))
+    tab.show("legend", lambda: figures.legend(arms()) if tab.inputs.tab() == "curves" else None)
 
 
-def _kept(view: View) -> dict[str, str]:
+def _champion_options(view: View) -> dict[str, str]:
     return {str(generation): f"Generation {generation}" for generation in view.kept}
 
 
-def _inside(tab: Tab) -> None:
+def _pictures(tab: Tab) -> None:
     @reactive.effect
     def _() -> None:
-        present(tab.started())
-        champion = Pick(tab.inputs.arm(), tab.inputs.champion())
-        lenses: dict[str, Pick | Pupil] = {
+        required(tab.started())
+        champion = ChampionId(tab.inputs.arm(), tab.inputs.champion())
+        agents: dict[str, ChampionId | PupilId] = {
             "champion": champion,
-            "lesson": Pupil("culture", tab.inputs.pupil()),
+            "lesson": PupilId("culture", tab.inputs.pupil()),
         }
-        lens = lenses.get(tab.inputs.tab())
-        tab.driver.order(lambda bench: bench.look(lens))
+        agent = agents.get(tab.inputs.tab())
+        tab.driver.submit(lambda runs: runs.select(agent))
 
-    def gallery() -> TagChild:
+    def images() -> TagChild:
         return [
             tags.figure(tags.h2(title), tags.img(src=address, alt=title))
-            for title, address in present(pictures())
+            for title, address in required(pictures())
         ] or tags.p(_NO_LESSON, class_="empty")
 
-    pictures = steady(lambda: tab.view().pictures)
-    tab.show("champion_pictures", gallery)
-    tab.show("lesson_pictures", gallery)
-    tab.offer("champion", lambda: page.CHAMPIONS | _kept(tab.view()))
+    pictures = deduplicated(lambda: tab.view().pictures)
+    tab.show("champion_pictures", images)
+    tab.show("lesson_pictures", images)
+    tab.fill_menu("champion", lambda: page.CHAMPIONS | _champion_options(tab.view()))
 
 
 def _game(tab: Tab) -> None:
     def task() -> GameSettings | None:
-        settings = present(tab.started()).conditions[0].settings.task
+        settings = required(tab.started()).conditions[0].settings.task
         return settings if isinstance(settings, GameSettings) else None
 
     @reactive.effect
     def _() -> None:
         tab.inputs.new_game()
-        rival = Pick(tab.inputs.rival_arm(), tab.inputs.rival()) if task() else None
-        tab.driver.order(lambda bench: bench.challenge(rival))
+        rival = ChampionId(tab.inputs.rival_arm(), tab.inputs.rival()) if task() else None
+        tab.driver.submit(lambda runs: runs.new_game(rival))
 
     def move() -> None:
         chosen = tab.inputs.move()
-        tab.driver.order(lambda bench: bench.move(chosen))
+        tab.driver.submit(lambda runs: runs.move(chosen))
 
     def game() -> TagChild:
         if settings := task():
-            return board.board(position(), len(settings.rules.moves))
+            return figures.board(position(), len(settings.rules.moves))
         return tags.p(_NO_GAME, class_="empty")
 
-    position = steady(lambda: present(tab.view().match).position)
+    position = deduplicated(lambda: required(tab.view().match).position)
     tab.on("move", move)
     tab.show("board", game)
-    tab.show("rival_is", lambda: board.introduction(present(tab.view().match)))
-    tab.offer("rival", lambda: page.RIVALS | _kept(tab.view()))
+    tab.show("rival_is", lambda: figures.introduction(*required(tab.view().match)[:2]))
+    tab.fill_menu("rival", lambda: page.RIVALS | _champion_options(tab.view()))

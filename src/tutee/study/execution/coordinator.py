@@ -41,9 +41,9 @@ class Coordinator:
     """Takes every run to the study's last generation, or to a failure."""
 
     def __init__(
-        self, study: Study, jobs: Mapping[str, Job], ledger: RunStore, pool: Pool, *, to_disk: bool
+        self, study: Study, jobs: Mapping[str, Job], store: RunStore, pool: Pool, *, to_disk: bool
     ) -> None:
-        self._study, self._jobs, self._ledger, self._pool = study, jobs, ledger, pool
+        self._study, self._jobs, self._store, self._pool = study, jobs, store, pool
         self._to_disk = to_disk
         self._waiting = deque(key for key in jobs if self._remaining(key))
         # When a worker dies, any batch in flight may be the cause. Their runs are retried one at
@@ -57,7 +57,7 @@ class Coordinator:
         self._generations_left, self._generations_made = sum(map(self._remaining, self._waiting)), 0
 
     def run(self, watch: Watcher) -> None:
-        """Make the runs, and report to `watch` after each batch and at least once a second."""
+        """Makes the runs, and calls `watch` after each batch and at least once a second."""
         start = time.monotonic()
         try:
             while self._runs_left:
@@ -70,7 +70,7 @@ class Coordinator:
             raise
 
     def _remaining(self, key: str) -> int:
-        return self._study.generations - self._ledger.lived(key)
+        return self._study.generations - self._store.length(key)
 
     def _submit_waiting(self) -> None:
         slots = self._pool.poll()
@@ -84,10 +84,8 @@ class Coordinator:
             self._submit([self._waiting.popleft() for _ in range(max(1, size))])
 
     def _submit(self, keys: list[str]) -> None:
-        ledger = self._ledger
-        requests = [
-            PieceRequest(self._jobs[key], ledger.lived(key), ledger.state(key)) for key in keys
-        ]
+        jobs, store = self._jobs, self._store
+        requests = [PieceRequest(jobs[key], store.length(key), store.state(key)) for key in keys]
         batch = Batch(requests, self._study.generations, self._to_disk)
         future = self._pool.submit(functools.partial(run_batch, batch))
         self._in_flight[future] = keys
@@ -111,23 +109,20 @@ class Coordinator:
             else:
                 self._to_retry += keys
         else:
-            self._accept(keys, result)
-
-    def _accept(self, keys: list[str], result: BatchResult) -> None:
-        self._seconds_each = max(result.seconds / len(result.outcomes), 1e-3)
-        self._waiting.extendleft(reversed(keys[len(result.outcomes) :]))
-        for key, outcome in zip(keys, result.outcomes, strict=False):
-            self._record(key, outcome)
+            self._seconds_each = max(result.seconds / len(result.outcomes), 1e-3)
+            self._waiting.extendleft(reversed(keys[len(result.outcomes) :]))
+            for key, outcome in zip(keys, result.outcomes, strict=False):
+                self._record(key, outcome)
 
     def _record(self, key: str, outcome: Piece | str) -> None:
         if isinstance(outcome, str):
-            self._ledger.fail(key, outcome)
+            self._store.fail(key, outcome)
             self._generations_left -= self._remaining(key)
         else:
-            self._ledger.add(key, outcome)
+            self._store.add(key, outcome)
             self._generations_left -= outcome.end - outcome.first
             self._generations_made += outcome.end - outcome.first
-        if self._remaining(key) and key not in self._ledger.errors:
+        if self._remaining(key) and key not in self._store.errors:
             self._waiting.appendleft(key)
         else:
             self._runs_left -= 1

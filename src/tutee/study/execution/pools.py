@@ -19,13 +19,7 @@ import cloudpickle
 import loky
 
 from tutee.errors import InputError, WorkersError
-from tutee.study.execution.work import (
-    Work,
-    check_version,
-    explain,
-    run_pickled,
-    software_version,
-)
+from tutee.study.execution.work import Work, check_version, explain, run_pickled, software_version
 
 logger = logging.getLogger(__name__)
 
@@ -44,20 +38,20 @@ class Pool:
     """Runs batches in this process. The base class of the pools that have workers."""
 
     def prepare(self, runs: int) -> None:
-        """Get ready for so many runs."""
+        """Starts or checks the workers for a study with this many runs to make."""
 
     def poll(self) -> int:
-        """Take note of workers that came or went. Returns how many batches may be in flight."""
+        """Checks for workers that came or went. Returns how many batches may be in flight."""
         return 1
 
     def submit(self, work: Work) -> Future[Any]:
-        """Start a batch, or any other call."""
+        """Starts a batch, or any other call, and returns its future."""
         future: Future[Any] = Future()
         future.set_result(work())
         return future
 
     def call(self, work: Work) -> Any:
-        """Make one call where batches are run, and return its result."""
+        """Makes one call where batches are run, and returns its result."""
         future = self.submit(work)
         try:
             while wait([future], timeout=1).not_done:
@@ -68,12 +62,12 @@ class Pool:
         return future.result()
 
     def abandon(self, futures: Iterable[Future[Any]]) -> None:
-        """Give up on the batches in flight."""
+        """Cancels the batches in flight."""
         for future in futures:
             future.cancel()
 
     def close(self) -> None:
-        """End what this pool started."""
+        """Stops the processes that this pool started."""
 
 
 class LocalPool(Pool):
@@ -115,7 +109,7 @@ class LocalPool(Pool):
         self._executor = loky.ProcessPoolExecutor(
             size, initializer=_start_worker, initargs=self._parent_pipe[:1], env=_ONE_THREAD
         )
-        with _interrupts_held():
+        with _interrupts_blocked():
             self._executor.submit(int)  # loky starts its processes at the first call
 
 
@@ -134,8 +128,8 @@ def _exit_with_parent(parent_pipe: Connection) -> None:
 
 
 @contextlib.contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Processes started meanwhile print no traceback at a Ctrl-C that comes while they start."""
+def _interrupts_blocked() -> Iterator[None]:
+    """Blocks Ctrl-C, so that processes that start meanwhile print no traceback at one."""
     if not hasattr(signal, "pthread_sigmask"):  # Windows
         yield
         return
@@ -157,7 +151,7 @@ class ExecutorPool(Pool):
         return _AHEAD * self._workers
 
     def submit(self, work: Work) -> Future[Any]:
-        with _reaching("the executor"):
+        with _connection_errors("the executor"):
             return _send(self._executor, work)
 
 
@@ -224,7 +218,7 @@ class DaskPool(Pool):
 
     def _check_workers(self) -> None:
         """Forget the workers that have left, and ask new ones for their version."""
-        with _reaching("the scheduler"):
+        with _connection_errors("the scheduler"):
             present = self._client.nthreads()
             new = list(present.keys() - self._threads.keys() - self._refused.keys())
             errors = {}
@@ -250,7 +244,7 @@ class DaskPool(Pool):
     def _send_unassigned(self) -> None:
         """Send each batch that is new, or whose workers have all left."""
         usable = frozenset(self._threads)
-        with self._lock, _reaching("the scheduler"):
+        with self._lock, _connection_errors("the scheduler"):
             for future, batch in list(self._batches.items()):
                 if not usable or usable & batch.workers:
                     continue
@@ -262,11 +256,7 @@ class DaskPool(Pool):
                     continue
                 batch.attempts, batch.workers = batch.attempts + 1, usable
                 batch.remote = self._client.submit(
-                    run_pickled,
-                    software_version(),
-                    batch.pickled,
-                    workers=list(usable),
-                    pure=False,
+                    run_pickled, software_version(), batch.pickled, workers=list(usable), pure=False
                 )
                 batch.remote.add_done_callback(functools.partial(self._finish, future))
 
@@ -298,7 +288,7 @@ def _send(executor: Executor, work: Work) -> Future[Any]:
 
 
 @contextlib.contextmanager
-def _reaching(what: str) -> Iterator[None]:
+def _connection_errors(what: str) -> Iterator[None]:
     """Turn a failure to talk to an executor or a scheduler into a WorkersError."""
     try:
         yield
@@ -310,7 +300,7 @@ def _reaching(what: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def open_pool(workers: int | None, executor: Any, scheduler: str | None) -> Iterator[Pool]:
-    """The pool that the options ask for. A caller's executor or client is left running."""
+    """Yields the pool that the options ask for. A caller's executor or client is left running."""
     if workers is not None and (type(workers) is not int or not 1 <= workers <= MAX_WORKERS):
         raise InputError(f"workers: should be a whole number, 1 to {MAX_WORKERS}, not {workers!r}")
     if scheduler is not None and (workers or executor):
@@ -332,11 +322,11 @@ def _pool(workers: int, executor: Any) -> Pool:
 
 
 def _connect(address: str) -> Any:
-    """A client of the scheduler at an address, with the certificates that Dask is set to use."""
+    """Returns a client of a Dask scheduler, using the certificates in Dask's configuration."""
     try:
         from distributed import Client, Security
     except ImportError:
-        raise InputError("a scheduler needs Dask: pip install 'tutee[dask]'") from None
+        raise InputError('a scheduler needs Dask: pip install "tutee[dask]"') from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("the scheduler's address is empty; give it as tcp://HOST:PORT")
     try:

@@ -7,7 +7,7 @@ once, in this process, so that workers find them in the cache.
 import functools
 import json
 import logging
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from tutee.simulation.settings import Job, Settings
 from tutee.study.execution.pools import Pool
 from tutee.study.execution.work import explain
 from tutee.study.spec.definition import Condition, Study
-from tutee.study.storage.files import unpack
+from tutee.study.storage.files import deserialize
 from tutee.study.storage.plan import Plan, run_key
 from tutee.study.storage.runs import RunStore
 
@@ -35,26 +35,26 @@ def try_study(study: Study) -> list[str]:
 
     Returns the descriptions of the tasks. Raises InputError if a task or a file cannot be used.
     """
-    cases, descriptions = _cases(study, range(len(study.conditions))), []
+    cases, descriptions = _representatives(study, range(len(study.conditions))), []
     for condition in (study.conditions[place] for place in cases):
         try:
             descriptions.append(_try(study.job(condition, 0), study))
         except InputError as error:
             where = f"{study.name} ({condition})" if len(cases) > 1 else study.name
-            raise InputError(f"{where}: {error}") from error
+            raise error.within(where) from error
     descriptions = list(dict.fromkeys(filter(None, descriptions)))
-    _say(descriptions)
-    _say(_schedule(each, study.generations) for each in study.conditions)
-    if mute := next(filter(_is_mute, study.conditions), None):
+    _log_distinct(descriptions)
+    _log_distinct(_describe_schedule(each, study.generations) for each in study.conditions)
+    if untaught := next(filter(_cannot_teach, study.conditions), None):
         logger.warning(
             "In %s teaching changes nothing: without a hidden layer there is no verbal node. "
             "To imitate the answers, set culture.imitate = 'outputs'.",
-            mute,
+            untaught,
         )
     return descriptions
 
 
-def replay_stored(plan: Plan, ledger: RunStore, pool: Pool) -> str | None:
+def replay_stored(plan: Plan, store: RunStore, pool: Pool) -> str | None:
     """Replays a stored run of each kind of condition that has the user's own data or code.
 
     Returns how the first that gives other numbers differs, or None. The replay is made where the
@@ -64,20 +64,17 @@ def replay_stored(plan: Plan, ledger: RunStore, pool: Pool) -> str | None:
 
     study, jobs = plan.study, plan.jobs()
     longest = [
-        max((run_key(model, each) for each in range(study.replicates)), key=ledger.lived)
+        max((run_key(model, each) for each in range(study.replicates)), key=store.length)
         for model in plan.models
     ]
-    own = {
-        place
-        for place, key in enumerate(longest)
-        if ledger.lived(key) and _is_users(jobs[key].settings)
-    }
-    for place in (cases := _cases(study, own)):
+    begun = (place for place, key in enumerate(longest) if store.length(key))
+    own = (place for place in begun if _uses_own_inputs(jobs[longest[place]].settings))
+    for place in (cases := _representatives(study, own)):
         key = longest[place]
-        pieces = list(ledger.parts(key, "generations"))
+        pieces = list(store.parts(key, "generations"))
         rows = {name: np.concatenate([each[name] for each in pieces]) for name in pieces[0]}
         try:
-            state = unpack(ledger.state(key) or b"", "state")["state"]
+            state = deserialize(store.state(key) or b"", "state")["state"]
         except KeyError:
             state = None
         try:
@@ -91,30 +88,31 @@ def replay_stored(plan: Plan, ledger: RunStore, pool: Pool) -> str | None:
     return None
 
 
-def _is_users(settings: Settings) -> bool:
-    """Whether a run depends on anything outside tutee."""
+def _uses_own_inputs(settings: Settings) -> bool:
+    """Returns whether a run depends on files, code or environments outside tutee."""
     return bool(references(settings)) or not settings.task.dimensions()
 
 
-def _cases(study: Study, among: Container[int]) -> list[int]:
-    """Returns the place of one condition for each kind that could go wrong in its own way."""
+def _representatives(study: Study, among: Iterable[int]) -> list[int]:
+    """Returns the index of one condition for each `_kind` among those given."""
     cases: dict[str, int] = {}
-    for place, (condition, values) in enumerate(
-        zip(study.conditions, study.identities, strict=True)
-    ):
-        if place in among:
-            sized = bool(study.references) or not condition.settings.task.dimensions()
-            cases.setdefault(_case(values, sized), place)
+    for place in among:
+        sized = bool(study.references) or not study.conditions[place].settings.task.dimensions()
+        cases.setdefault(_kind(study.identities[place], sized), place)
     return list(cases.values())
 
 
-def _is_mute(condition: Condition) -> bool:
+def _cannot_teach(condition: Condition) -> bool:
     culture, network = condition.settings.culture, condition.settings.network
     return culture.enabled and culture.imitate == "verbal" and not network.hidden
 
 
-def _case(values: Mapping[str, Any], sized: bool) -> str:
-    """Outside the task, a number picks no kernel. Sizes matter to the user's files and tasks."""
+def _kind(values: Mapping[str, Any], sized: bool) -> str:
+    """Returns a key that conditions share if one trial does for them all.
+
+    Outside the task, a number matters only in being zero or not. With `sized`, the sizes of the
+    population and the network count too, since the user's files and tasks must fit them.
+    """
     exact = ("task.", "schedule.", "population.", "network.") if sized else ("task.", "schedule.")
     return json.dumps(
         {
@@ -129,7 +127,7 @@ def _is_choice(value: object) -> bool:
 
 
 def _try(job: Job, study: Study) -> str:
-    """Runs the founders' generation and one that is bred and taught. Describes the task."""
+    """Runs generation 0 and one that is bred and taught. Returns the task's description."""
     from tutee.simulation.advance import advance
     from tutee.simulation.checks import unrepeatable
     from tutee.simulation.generation import Simulation
@@ -138,7 +136,7 @@ def _try(job: Job, study: Study) -> str:
         with Simulation(job) as simulation:
             description = "\n".join(simulation.task.describe())
         columns = advance(job, None, min(2, study.generations)).tables["generations"]
-        if _is_users(job.settings) and (problem := unrepeatable(job, columns)):
+        if _uses_own_inputs(job.settings) and (problem := unrepeatable(job, columns)):
             raise InputError(problem)
     except InputError:
         raise
@@ -147,11 +145,13 @@ def _try(job: Job, study: Study) -> str:
             raise InputError(f"a trial of its Python code ended in {explain(error)}") from error
         raise
     if taken := columns.keys() & {*_RUN_NAMES, *study.sweep}:
-        raise InputError(f"a measure is named {min(taken)!r}, which names runs; rename it")
+        raise InputError(
+            f"a measure is named {min(taken)!r}, which names runs; rename it", "measures.record"
+        )
     return description
 
 
-def _schedule(condition: Condition, generations: int) -> str:
+def _describe_schedule(condition: Condition, generations: int) -> str:
     settings = condition.settings
     environment, parts = settings.environment, []
     if planned := environment.planned(generations):
@@ -169,7 +169,7 @@ def _listed(generations: list[int]) -> str:
     return ", ".join(map(str, generations))
 
 
-def _say(notes: Iterable[str]) -> None:
+def _log_distinct(notes: Iterable[str]) -> None:
     for number, note in enumerate(dict.fromkeys(notes)):
         if number == _LINES_SHOWN:
             logger.info("... and so on, for other conditions")

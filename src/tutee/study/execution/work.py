@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tutee.errors import InputError
 from tutee.simulation.settings import NUMERICS_VERSION, Job
-from tutee.study.storage.files import pack, unpack
+from tutee.study.storage.files import deserialize, serialize
 from tutee.study.storage.runs import ENCODING, LAST_CHAMPION, Piece
+
+_VERSION = version("tutee")
 
 Work: TypeAlias = Callable[[], Any]
 
@@ -22,7 +24,7 @@ PIECE_GENERATIONS = 2000
 
 
 class PieceRequest(NamedTuple):
-    """A run to advance, from generation `first` and the packed state before it."""
+    """A run to advance, from generation `first` and the serialized state before it."""
 
     job: Job
     first: int
@@ -39,14 +41,14 @@ class Batch(NamedTuple):
 
 
 class BatchResult(NamedTuple):
-    """A piece, or why there is none, for the first requests of a batch."""
+    """For the first requests of a batch, each one's piece or error message."""
 
     outcomes: list[Piece | str]
     seconds: float
 
 
 def run_batch(batch: Batch) -> BatchResult:
-    """Make a piece for each request, or for the first few if the batch proves too long."""
+    """Makes a piece for each request, or for the first few if the batch takes too long."""
     outcomes: list[Piece | str] = []
     start = time.monotonic()
     for request in batch.requests:
@@ -59,43 +61,40 @@ def run_batch(batch: Batch) -> BatchResult:
     return BatchResult(outcomes, time.monotonic() - start)
 
 
-def _piece(order: PieceRequest, batch: Batch) -> Piece:
+def _piece(request: PieceRequest, batch: Batch) -> Piece:
     from tutee.simulation.advance import advance  # Numba, which a refused study must not wait for
 
-    before = unpack(order.state, "state")["state"] if order.state else None
-    until = min(batch.until, order.first + PIECE_GENERATIONS)
-    state, tables, champion = advance(order.job, before, until, PIECE_SECONDS)
+    before = deserialize(request.state, "state")["state"] if request.state else None
+    until = min(batch.until, request.first + PIECE_GENERATIONS)
+    state, tables, champion = advance(request.job, before, until, PIECE_SECONDS)
     end = int(state["generation"]) + 1
     tables[LAST_CHAMPION] = champion.columns()
-    if order.first == 0:
+    if request.first == 0:
         tables[ENCODING] = {ENCODING: [champion.encoding]}
-    rows = pack(tables, compress=batch.to_disk)
+    rows = serialize(tables, compress=batch.to_disk)
     needed = batch.to_disk or end < batch.until
-    packed = pack({"state": state}, compress=batch.to_disk) if needed else b""
-    return Piece(order.first, end, rows, packed)
+    serialized = serialize({"state": state}, compress=batch.to_disk) if needed else b""
+    return Piece(request.first, end, rows, serialized)
 
 
 def explain(error: BaseException) -> str:
-    """An error in one line."""
+    """Returns an error's type and message as one line."""
     kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
     return " ".join(f"{kind}{error}".split())[:1000]
 
 
 def software_version() -> str:
-    """What every worker must have in common with the coordinator."""
+    """Returns the version that every worker must share with the coordinator."""
     return f"tutee {_VERSION} (numerics {NUMERICS_VERSION})"
 
 
 def check_version(expected: str) -> None:
-    """Raise InputError unless this process has the coordinator's version."""
+    """Raises InputError unless this process has the coordinator's version."""
     if expected != (found := software_version()):
         raise InputError(f"a worker has {found}, and this is {expected}; install the same on both")
 
 
 def run_pickled(expected: str, pickled: bytes) -> Any:
-    """Make a pickled call in another process. Only the version that pickled it unpickles it."""
+    """Checks a worker's version, and only then unpickles a function and calls it."""
     check_version(expected)
     return pickle.loads(pickled)()
-
-
-_VERSION = version("tutee")

@@ -1,4 +1,4 @@
-"""A study: base settings, arms and sweeps, worked out into conditions. Imports no Numba."""
+"""Expands a study's base settings, arms and sweep into conditions. Imports no Numba."""
 
 import copy
 import functools
@@ -25,6 +25,7 @@ from tutee.simulation.dotted_keys import (
     nest,
     references,
     resolve,
+    untimed,
     validated,
 )
 from tutee.simulation.settings import Job, Settings
@@ -43,6 +44,9 @@ class StudySize(Section):
     generations: int = setting(400, "Generations in each run.", ge=1, le=MAX_GENERATIONS)
 
 
+_SIZE_KEYS = tuple(StudySize.model_fields)
+
+
 class Condition(NamedTuple):
     """One arm at one point of the sweep."""
 
@@ -58,13 +62,44 @@ class Condition(NamedTuple):
         return ", ".join([self.arm, *swept])
 
     def covers(self, point: Mapping[str, Any]) -> bool:
-        """Whether this is the arm's condition at a point of the sweep."""
+        """Returns whether this is its arm's condition at a point of the sweep."""
         return all(self.point[key] in (None, value) for key, value in point.items())
 
 
 @dataclass(frozen=True)
 class Study:
-    """A checked study."""
+    """A checked study: settings, arms and a sweep, expanded into conditions.
+
+    Make one with `tutee.load`, and run it with `tutee.run`.
+
+    Attributes
+    ----------
+    name : str
+        The preset's name, the stem of the file's name, or ``"study"`` for a dict.
+    replicates : int
+        The number of runs of each condition.
+    generations : int
+        The length of each run.
+    base : dict
+        The base settings as they were given, by dotted key.
+    arms : dict
+        For each arm's name, the settings that it overrides. A study without arms has ``"main"``.
+    sweep : dict
+        For each swept key, its values.
+    conditions : list of Condition
+        Each arm at each point of the sweep, with its ``arm``, ``point`` and ``settings``. Points
+        that differ only in settings that cannot affect an arm are one condition of that arm.
+
+    Examples
+    --------
+    >>> import tutee
+    >>> study = tutee.load("parity", {"sweep.culture.cycles": [1, 5]})
+    >>> for condition in study.conditions:
+    ...     print(condition)
+    evolution
+    culture, culture.cycles = 1
+    culture, culture.cycles = 5
+    """
 
     name: str
     replicates: int
@@ -79,33 +114,46 @@ class Study:
     """Where each attached file was read."""
 
     def job(self, condition: Condition, replicate: int) -> Job:
-        """One run."""
+        """Returns the job that makes one replicate of a condition."""
         return Job(condition.settings, replicate, self.attachments)
 
     def table(self) -> dict[str, Any]:
-        """What `define` takes to make this study again."""
-        extent = {"replicates": self.replicates, "generations": self.generations}
-        return copy.deepcopy({**extent, **self.base, "arms": self.arms, "sweep": self.sweep})
+        """Returns the table from which `define` makes this study again."""
+        size = {"replicates": self.replicates, "generations": self.generations}
+        return copy.deepcopy({**size, **self.base, "arms": self.arms, "sweep": self.sweep})
 
     def resolved(self) -> dict[str, Any]:
-        """Like `table`, with the defaults written out, so that new defaults cannot change it."""
+        """Returns `table` with the defaults written out, so that new ones cannot change it."""
         values: dict[str, list[dict[str, Any]]] = {arm: [] for arm in self.arms}
         for condition in self.conditions:
             values[condition.arm].append(dotted(condition.settings))
-        agreed = {arm: _agreed(each, self.sweep) for arm, each in values.items()}
-        base = _agreed(list(agreed.values()), ())
+        shared = {arm: _shared(each, self.sweep) for arm, each in values.items()}
+        base = _shared(list(shared.values()), ())
         arms = {
             arm: {
                 key: value
                 for key, value in keys.items()
                 if key in self.arms[arm] or key not in base
             }
-            for arm, keys in agreed.items()
+            for arm, keys in shared.items()
         }
         return self.table() | copy.deepcopy(base | {"arms": arms})
 
     def to_toml(self) -> str:
-        """A study file that reruns this study."""
+        """Returns the text of a study file that reruns this study.
+
+        Returns
+        -------
+        str
+            TOML with every default written out, and the absolute path of each file that is named.
+
+        Examples
+        --------
+        >>> import tomllib, tutee
+        >>> text = tutee.load({"culture.cycles": 7}).to_toml()
+        >>> tomllib.loads(text)["culture"]["cycles"]
+        7
+        """
         table = self.resolved()
         arms = {arm: nest(keys) for arm, keys in table.pop("arms").items()}
         rest = {"arms": arms, "sweep": table.pop("sweep"), "files": self.places}
@@ -113,7 +161,7 @@ class Study:
 
     @functools.cached_property
     def identities(self) -> list[dict[str, Any]]:
-        """For each condition, the values that matter to it."""
+        """For each condition, the settings that can affect its results, by dotted key."""
         return [identity(condition.settings) for condition in self.conditions]
 
     @functools.cached_property
@@ -124,16 +172,28 @@ class Study:
 
     @property
     def code(self) -> list[str]:
-        """The Python code that running the study would run."""
+        """The Python code that running the study would run.
+
+        Returns
+        -------
+        list of str
+            Each reference once, as ``file.py:name`` or ``module:name``.
+
+        Examples
+        --------
+        >>> import tutee
+        >>> tutee.load({"culture.choice": "my_rules:pick"}).code
+        ['my_rules:pick']
+        """
         return list(dict.fromkeys(each.text for each in self.references if each.is_code))
 
 
-def _agreed(tables: list[dict[str, Any]], leave: Container[str]) -> dict[str, Any]:
-    """The values that all the tables share."""
+def _shared(tables: list[dict[str, Any]], skip: Container[str]) -> dict[str, Any]:
+    """Returns the values that all the tables share, apart from the keys in `skip`."""
     return {
         key: value
         for key, value in tables[0].items()
-        if key not in leave and value is not None and all(t.get(key) == value for t in tables)
+        if key not in skip and value is not None and all(t.get(key) == value for t in tables)
     }
 
 
@@ -143,32 +203,32 @@ def define(
     overrides: Mapping[str, Any] | None = None,
     defaults: TaskDefaults | None = None,
 ) -> Study:
-    """Check a study's table. `overrides` replace its base settings, and arms override both."""
+    """Returns the study that a table describes, without reading the files that it names.
+
+    `overrides` replace its base settings, and arms override both. `defaults` replace the present
+    defaults of each kind of task. Raises InputError if a setting or the design is not valid.
+    """
     base, arms, sweep = _split(table)
     new_base, new_arms, new_sweep = _split(overrides or {})
     if swept := new_base.keys() & (sweep | new_sweep).keys():
-        raise InputError(
-            f"{min(swept)} is swept, so it cannot be set; set sweep.{min(swept)} instead"
-        )
+        key = min(swept)
+        raise InputError(f"{key} is swept, so it cannot be set; set sweep.{key} instead", key)
     base, sweep = base | new_base, sweep | new_sweep
-    arms = {arm: arms.get(arm, {}) | new_arms.get(arm, {}) for arm in arms | new_arms} or {
-        ONLY_ARM: {}
-    }
-    extent = validated(
-        StudySize, {key: base.pop(key) for key in StudySize.model_fields if key in base}
-    )
-    _check_design(arms, sweep, extent.replicates)
+    arms = {arm: arms.get(arm, {}) | new_arms.get(arm, {}) for arm in arms | new_arms}
+    arms = arms or {ONLY_ARM: {}}
+    size = validated(StudySize, {key: base.pop(key) for key in _SIZE_KEYS if key in base})
+    _check_design(arms, sweep, size.replicates)
     points = [
         dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())
     ]
     conditions = [
         each for arm in arms for each in _conditions(base, arm, arms[arm], points, defaults)
     ]
-    return Study(name, extent.replicates, extent.generations, base, arms, sweep, conditions)
+    return Study(name, size.replicates, size.generations, base, arms, sweep, conditions)
 
 
 def _split(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-    """Base settings, arms and sweep, each by dotted key."""
+    """Returns a table's base settings, arms and sweep, each by dotted key."""
     rest = dict(table)
     given = rest.pop("arms", {})
     if not isinstance(given, Mapping) or not all(
@@ -191,11 +251,6 @@ def _split(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], di
     return _whole_numbers(base), arms, _whole_numbers(sweep)
 
 
-def untimed(key: str) -> str:
-    """The setting that a key of ``after_change`` or ``schedule`` changes; other keys as given."""
-    return re.sub(r"^(after_change|schedule\.[^.]*)\.(?=.*\.)", "", key)
-
-
 def _whole_numbers(flat: Mapping[str, Any]) -> dict[str, Any]:
     """Turns 5.0 into 5 wherever a whole number is wanted, a schedule's generations included."""
 
@@ -208,7 +263,7 @@ def _whole_numbers(flat: Mapping[str, Any]) -> dict[str, Any]:
     for given, value in flat.items():
         key = re.sub(r"^(schedule\.\d+)\.0\.", r"\1.", given)
         if key in result:
-            raise InputError(f"{key} is set twice; keep one")
+            raise InputError(f"{key} is set twice; keep one", key)
         result[key] = whole(value) if untimed(key) in _whole_number_keys() else value
     return result
 
@@ -224,11 +279,11 @@ def _whole_number_keys() -> set[str]:
 
 
 def _check_empty_tables(table: Mapping[str, Any]) -> None:
-    """Dotted keys leave no trace of an empty table, yet [arm.culture] is a slip worth naming."""
+    """Refuses a misspelt empty table such as [arm.culture], which flattening would drop unseen."""
     known = [*Settings.model_fields, "sweep"]
     for key in _empty_tables(table, ""):
         if key.partition(".")[0] not in known or key.startswith("sweep."):
-            raise unknown("table", key, [*known, "arms", f"arms.{key.rpartition('.')[2]}"])
+            raise unknown("table", key, [*known, "arms", f"arms.{key.rpartition('.')[2]}"], key)
 
 
 def _empty_tables(table: Mapping[str, Any], prefix: str) -> Iterator[str]:
@@ -240,18 +295,22 @@ def _empty_tables(table: Mapping[str, Any], prefix: str) -> Iterator[str]:
 def _check_design(arms: dict[str, Any], sweep: dict[str, Any], replicates: int) -> None:
     for key, values in sweep.items():
         if not isinstance(values, list) or not values:
-            raise InputError(f"sweep: {key} needs a list of one or more values, as in [1, 5, 25]")
+            raise InputError(
+                f"sweep: {key} needs a list of one or more values, as in [1, 5, 25]", key
+            )
         if any(isinstance(value, Mapping) for value in values):
-            raise InputError(f"sweep: {key} lists tables; sweep their keys, or make each an arm")
+            raise InputError(
+                f"sweep: {key} lists tables; sweep their keys, or make each an arm", key
+            )
     for arm, keys in arms.items():
         if not arm.strip() or len(arm) > 80 or not arm.isprintable():
             raise InputError(
                 f"arms: {arm[:80]!r} cannot be a name; use 1 to 80 printable characters"
             )
-        if both := keys.keys() & sweep.keys():
-            raise InputError(f"{min(both)} is set by both arms.{arm} and the sweep; keep one")
-        if whole := {*keys, *sweep} & StudySize.model_fields.keys():
-            raise InputError(f"{min(whole)} holds for the whole study; no arm or sweep can set it")
+        if key := min(keys.keys() & sweep.keys(), default=""):
+            raise InputError(f"{key} is set by both arms.{arm} and the sweep; keep one", key)
+        if key := min({*keys, *sweep}.intersection(_SIZE_KEYS), default=""):
+            raise InputError(f"{key} holds for the whole study; no arm or sweep can set it", key)
     conditions = len(arms) * math.prod(len(values) for values in sweep.values())
     if conditions > MAX_CONDITIONS or conditions * replicates > MAX_RUNS:
         raise InputError(
@@ -267,24 +326,27 @@ def _conditions(
     points: list[dict[str, Any]],
     defaults: TaskDefaults | None,
 ) -> list[Condition]:
-    """An arm's conditions. Points that come to the same model are one condition."""
+    """Returns an arm's conditions. Points that give the same runs are one condition."""
     distinct: dict[str, Condition] = {}
     for point in points:
         try:
-            settings = resolve(
-                base | keys | point, [*StudySize.model_fields, "arms", "sweep"], defaults
-            )
+            settings = resolve(base | keys | point, [*_SIZE_KEYS, "arms", "sweep"], defaults)
         except InputError as error:
-            raise InputError(f"{_origin(str(error), arm, keys, point)}{error}") from None
+            # A table is at fault if it sets the key, or if the settings are valid without it.
+            if error.key in point or _is_valid(base | keys, defaults):
+                raise error.within("in [sweep]") from None
+            if error.key in keys or _is_valid(base, defaults):
+                raise error.within(f"in [arms.{arm}]") from None
+            raise
         matters, values = identity(settings), dotted(settings)
         shown = {key: values[key] if key in matters else None for key in point}
         distinct.setdefault(json.dumps(matters, sort_keys=True), Condition(arm, shown, settings))
     return list(distinct.values())
 
 
-def _origin(message: str, arm: str, keys: Mapping[str, Any], point: Mapping[str, Any]) -> str:
-    """Where the key that a message is about was set, if not among the base settings."""
-    subject = message.partition("did you mean")[0]
-    if any(key in subject for key in point):
-        return "in [sweep]: "
-    return f"in [arms.{arm}]: " if any(key in subject for key in keys) else ""
+def _is_valid(flat: Mapping[str, Any], defaults: TaskDefaults | None) -> bool:
+    try:
+        resolve(flat, defaults=defaults)
+    except InputError:
+        return False
+    return True

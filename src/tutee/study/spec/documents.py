@@ -1,16 +1,16 @@
-"""Text that is derived from the declaration of the settings: printed studies and the reference."""
+"""Writes commented study files and the settings reference from the settings' declarations."""
 
 import inspect
 import json
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from pydantic.fields import FieldInfo
 
 from tutee.declaration import Section
 from tutee.model.settings import MAX_HIDDEN, MAX_INPUTS, MAX_OUTPUTS
-from tutee.simulation.dotted_keys import declared, dotted, flatten
+from tutee.simulation.dotted_keys import declared, dotted
 from tutee.simulation.memory import MAX_RUN_BYTES
 from tutee.simulation.settings import Settings
 from tutee.study.spec.definition import MAX_CONDITIONS, MAX_RUNS, Study, StudySize
@@ -32,11 +32,15 @@ _TYPES = {
 
 
 def commented_toml(study: Study, heading: str, marks: Mapping[str, str], unmarked: str) -> str:
-    """A study file with every setting of the first condition, its description and a mark."""
+    """Returns a study file with every setting of the first condition and its description.
+
+    Each value is followed by a comment: its entry in `marks`, or else `unmarked`.
+    """
     settings = study.conditions[0].settings
     fields = {**StudySize.model_fields, **declared(type(settings.task))}
-    in_arms = {key: fields[key].default for keys in study.arms.values() for key in keys}
-    values = dotted(settings) | in_arms | study.table()
+    in_arms = (key for keys in study.arms.values() for key in keys)
+    defaults = {key: settings.task.defaults.get(key, fields[key].default) for key in in_arms}
+    values = dotted(settings) | defaults | study.table()
     lines, table = [*_comment(heading), ""], ""
     for key in filter(values.__contains__, fields):
         section, _, name = key.rpartition(".")
@@ -58,7 +62,7 @@ def _comment(text: str) -> list[str]:
 
 
 def settings_reference() -> str:
-    """Every setting, as Markdown."""
+    """Returns a Markdown page that lists every setting with its default and limits."""
     return "\n\n".join(_blocks())
 
 
@@ -66,24 +70,22 @@ def _blocks() -> Iterator[str]:
     yield "# Settings"
     yield (
         "Every key that a study file, an arm, a sweep or `--set` can take. `tutee settings` prints "
-        "this page. [Studies](studies.md) tells how they fit together. A kind of task "
-        "may have defaults of its own for the other tables; they are listed with the task."
+        "this page. [Studies](studies.md) tells how they fit together. Where a default depends on "
+        "`task.kind`, the value for each kind is listed."
     )
     sections = {name: type(field.default) for name, field in Settings.model_fields.items()}
     tables = {name: each for name, each in sections.items() if issubclass(each, Section)}
     yield "## At the top of the file"
-    yield _table(*_rows(StudySize), *_rows(Settings, *tables))
+    yield _table(*_rows(StudySize), *_rows(Settings, skip=tables))
     for kind, task in TASKS.items():
         yield from (f'## `[task]` with `kind = "{kind}"`', _summary(task))
-        if rows := list(_rows(task, "kind")):
+        if rows := list(_rows(task, skip=["kind"])):
             yield _table(*rows)
-        if task.defaults:
-            yield f"Defaults that differ for this kind: {_assignments(flatten(task.defaults))}."
         if task.changeable:
             yield f"A schedule can change {', '.join(f'`{key}`' for key in task.changeable)}."
     for name, section in tables.items():
         if name != "task":
-            yield from (f"## `[{name}]`", _summary(section), _table(*_rows(section)))
+            yield from (f"## `[{name}]`", _summary(section), _table(*_rows(section, f"{name}.")))
     yield "## Other limits"
     yield (
         f"- A study has at most {MAX_CONDITIONS:,} conditions and {MAX_RUNS:,} runs.\n"
@@ -100,28 +102,32 @@ def _summary(section: type[Section]) -> str:
     return inspect.cleandoc(section.__doc__ or "")
 
 
-def _assignments(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"`{key} = {json.dumps(value)}`" for key, value in values.items())
-
-
 def _table(*rows: str) -> str:
     return "\n".join(["| Key | Default | Values | Meaning |", "|---|---|---|---|", *rows])
 
 
-def _rows(section: type[Section], *leave: str) -> Iterator[str]:
+def _rows(section: type[Section], prefix: str = "", skip: Container[str] = ()) -> Iterator[str]:
     schemas = section.model_json_schema()["properties"]
     for name, field in section.model_fields.items():
-        if name not in leave:
-            values = _values(schemas[name])
-            yield f"| `{name}` | {_default(field)} | {values} | {field.description} |"
+        if name not in skip:
+            default, values = _default(prefix + name, field), _values(schemas[name])
+            yield f"| `{name}` | {default} | {values} | {field.description} |"
 
 
-def _default(field: FieldInfo) -> str:
-    return "needed" if field.is_required() else f"`{json.dumps(field.default)}`"
+def _default(key: str, field: FieldInfo) -> str:
+    """Describes a setting's default, for each kind of task if they differ in it."""
+    if field.is_required():
+        return "needed"
+    kinds: dict[str, list[str]] = {}
+    for kind, task in TASKS.items():
+        kinds.setdefault(f"`{json.dumps(task.defaults.get(key, field.default))}`", []).append(kind)
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    return "by task: " + "; ".join(f"{value} for {', '.join(kinds[value])}" for value in kinds)
 
 
 def _values(schema: Mapping[str, Any]) -> str:
-    """A JSON schema in words."""
+    """Describes in words the values that a JSON schema allows."""
     if "enum" in schema:
         return ", ".join(f"`{json.dumps(choice)}`" for choice in schema["enum"])
     if "anyOf" in schema:

@@ -1,8 +1,6 @@
-"""From a study file, or a table of Python values, to a study with its attachments.
+"""Reads a study and the files that it names, and checks that it can be run.
 
 Nothing here runs the user's code or imports Numba.
-
-What a study must meet to be run. A stored study opens without it. Imports no Numba.
 """
 
 import dataclasses
@@ -18,21 +16,21 @@ import numpy as np
 
 from tutee.declaration import Section
 from tutee.errors import InputError
-from tutee.simulation.dotted_keys import MAX_NESTING, Reference, phases
+from tutee.simulation.dotted_keys import MAX_NESTING, Reference, phases, untimed
 from tutee.simulation.memory import check_size
 from tutee.simulation.settings import Settings
-from tutee.study.spec.definition import Condition, Study, define, untimed
+from tutee.study.spec.definition import Condition, Study, define
 from tutee.tasks.table.formats import is_frame, parquet_of
 from tutee.tasks.user_code import imported_files, source_file
 
 MAX_STUDY_BYTES = 2_000_000
 MAX_FILE_BYTES = 1_000_000_000
-LIVE = "<python>:"
-"""How the reference to an object that was handed over from Python begins."""
+OBJECT_PREFIX = "<python>:"
+"""Starts the text that stands for a Python object among the settings."""
 
 
 def read_table(path: Path) -> dict[str, Any]:
-    """The table in a study file."""
+    """Returns the table in a TOML file. Raises InputError if it cannot be read."""
     content = _read(path, MAX_STUDY_BYTES)
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
@@ -45,9 +43,12 @@ def read_table(path: Path) -> dict[str, Any]:
 def make_study(
     name: str, table: Mapping[str, Any], overrides: Mapping[str, Any], home: Path
 ) -> Study:
-    """Check a study and attach what it names. Paths are relative to `home`."""
+    """Returns a table's study with its files and Python objects attached.
+
+    Paths are relative to `home`. Raises InputError for a bad setting or an unreadable file.
+    """
     attachments: dict[str, Any] = {}
-    table, overrides = (_plain(each, attachments, ()) for each in (table, overrides))
+    table, overrides = (_as_toml(each, attachments, ()) for each in (table, overrides))
     moved = table.pop("files", {})
     if not isinstance(moved, dict) or not all(isinstance(to, str) for to in moved.values()):
         raise InputError('[files] says where files are now, as in "data.csv" = "copy.csv"')
@@ -60,14 +61,15 @@ def make_study(
     places = {ref.text: Path(ref.text) for ref in study.references if ref.text in frames}
     found = {file: home / os.path.expanduser(to) for file, to in moved.items()}  # noqa: PTH111
     for reference in study.references:
-        if reference.text.startswith(LIVE) and reference.text not in attachments:
+        if reference.text.startswith(OBJECT_PREFIX) and reference.text not in attachments:
             raise InputError(
-                f"{reference.key} was the Python object {reference.text.removeprefix(LIVE)}, which "
-                "a file cannot hold; hand it to tutee.load again, or name it as 'file.py:name'"
+                f"{reference.key} was the Python object {reference.text.removeprefix(OBJECT_PREFIX)}, which "
+                "a file cannot hold; hand it to tutee.load again, or name it as 'file.py:name'",
+                reference.key,
             )
         if (file := file_of(reference)) and file not in places:
             places[file] = found.get(file, home / os.path.expanduser(file))  # noqa: PTH111
-            attachments[file] = _read(places[file], MAX_FILE_BYTES, f"{reference.key}: ")
+            attachments[file] = _read(places[file], MAX_FILE_BYTES, reference.key)
     for file in filter(None, map(source_file, study.code)):
         attachments[f"{file}:__file__"] = str(places[file].absolute())
         _attach_imports(file, attachments, places, found)
@@ -90,29 +92,32 @@ def _attach_imports(
 
 
 def file_of(reference: Reference) -> str | None:
-    """The file that a setting names, if it names one."""
+    """Returns the file that a setting names, or None if it names a module or an object."""
     return source_file(reference.text) if reference.is_code else reference.text
 
 
-def _read(path: Path, limit: int, prefix: str = "") -> bytes:
+def _read(path: Path, limit: int, key: str | None = None) -> bytes:
+    """Returns a file's content. `key` is the setting that names the file, for errors."""
     try:
         if not path.is_file():
-            raise InputError(f"{prefix}there is no file {path.absolute()}; check the path")
-        if path.stat().st_size > limit:
-            raise InputError(f"{prefix}{path} is past the limit of {limit:,} bytes")
-        return path.read_bytes()
+            problem = f"there is no file {path.absolute()}; check the path"
+        elif path.stat().st_size > limit:
+            problem = f"{path} is past the limit of {limit:,} bytes"
+        else:
+            return path.read_bytes()
     except OSError as error:
-        raise InputError(f"{prefix}cannot read {path}: {error.strerror}") from None
+        problem = f"cannot read {path}: {error.strerror}"
+    raise InputError(f"{key}: {problem}" if key else problem, key)
 
 
-def _plain(value: Any, objects: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    """A value as TOML would give it. Python objects and frames become keys of `objects`."""
+def _as_toml(value: Any, objects: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    """Returns a value as TOML would give it. Objects and frames become keys of `objects`."""
     if len(keys) > 2 * MAX_NESTING:
         raise InputError(f"tables and lists nest at most {MAX_NESTING} deep")
     key = ".".join(filter(None, keys))
     match value:
         case None:
-            raise InputError(f"{key}: a study file cannot hold None; leave the key out")
+            raise InputError(f"{key}: a study file cannot hold None; leave the key out", key)
         case np.generic() | np.ndarray():
             return value.tolist()
         case Path():
@@ -123,31 +128,33 @@ def _plain(value: Any, objects: dict[str, Any], keys: tuple[str, ...]) -> Any:
             return name
         case Mapping() if key.endswith("task.relabel"):
             # As keys, classes would be split at their dots, and merged with an earlier step's.
-            return _plain(list(value.items()), objects, keys)
+            return _as_toml(list(value.items()), objects, keys)
         case Mapping():
             return {
-                str(key): _plain(item, objects, (*keys, str(key))) for key, item in value.items()
+                str(key): _as_toml(item, objects, (*keys, str(key))) for key, item in value.items()
             }
         case list() | tuple() | range():
-            return [_plain(item, objects, (*keys, "")) for item in value]
+            return [_as_toml(item, objects, (*keys, "")) for item in value]
     if callable(value) or type(value).__module__ not in ("builtins", "datetime"):
-        return _refer(value, objects)
+        return _attach_object(value, objects)
     return value
 
 
-def _refer(value: Any, objects: dict[str, Any]) -> str:
-    name = LIVE + getattr(value, "__name__", type(value).__name__).strip("<>")
-    reference, namesakes = name, 1
+def _attach_object(value: Any, objects: dict[str, Any]) -> str:
+    """Adds a Python object to `objects` under a name of its own, and returns that name."""
+    name = OBJECT_PREFIX + getattr(value, "__name__", type(value).__name__).strip("<>")
+    reference, count = name, 1
     while objects.setdefault(reference, value) is not value:
-        namesakes += 1
-        reference = f"{name}_{namesakes}"
+        count += 1
+        reference = f"{name}_{count}"
     return reference
 
 
 def check_runnable(study: Study) -> None:
     """Raises InputError if a swept key affects no arm, or if a run would be past the limits.
 
-    A task whose size depends on a file or on code is checked when it is built.
+    A task whose size depends on a file or on code is checked when it is built. A stored study is
+    opened without this check.
     """
     for key in study.sweep:
         if all(_is_idle(key, condition) for condition in study.conditions):
@@ -155,15 +162,15 @@ def check_runnable(study: Study) -> None:
             since = f", since {' and '.join(causes[:4])}" if causes else ""
             raise InputError(
                 f"sweep: {key} affects no arm{since}; take it out of the sweep, or change "
-                f"{'that' if causes else 'the settings that switch it off'}"
+                f"{'that' if causes else 'the settings that switch it off'}",
+                key,
             )
     for condition in study.conditions:
         if dimensions := condition.settings.task.dimensions():
             try:
                 check_size(condition.settings, dimensions)
             except InputError as error:
-                where = f"{condition}: " if len(study.conditions) > 1 else ""
-                raise InputError(f"{where}{error}") from None
+                raise error.within(str(condition)) if study.conditions[1:] else error from None
 
 
 def _is_idle(key: str, condition: Condition) -> bool:
@@ -171,21 +178,23 @@ def _is_idle(key: str, condition: Condition) -> bool:
 
 
 def _causes(key: str, condition: Condition) -> Iterator[str]:
-    """Why a key is idle: such as "culture.enabled = false"."""
+    """Yields the reasons why a key has no effect, such as "culture.enabled = false"."""
     yield from _unmet_needs(key, condition.settings)
     table, _, name = untimed(key).partition(".")
     section = getattr(condition.settings, table, None)
     if isinstance(section, Section) and name in section.idle():
         for other, value in section:
-            changed = (section.model_copy(update={other: new}) for new in _others(section, other))
+            changed = (
+                section.model_copy(update={other: new}) for new in _alternatives(section, other)
+            )
             if any(name not in each.idle() for each in changed):
                 yield f"{table}.{other} = {json.dumps(value)}"
     elif key == "after_change.generations":
         yield "after_change sets nothing that has an effect"
 
 
-def _others(section: Section, name: str) -> tuple[Any, ...]:
-    """Values of a setting that may switch other settings on."""
+def _alternatives(section: Section, name: str) -> tuple[Any, ...]:
+    """Returns values of a setting that may switch other settings on."""
     field, value = type(section).model_fields[name], getattr(section, name)
     if isinstance(value, str):
         choices = get_args(field.annotation) or (field.default,)
@@ -194,7 +203,7 @@ def _others(section: Section, name: str) -> tuple[Any, ...]:
 
 
 def _unmet_needs(key: str, settings: Settings) -> Iterator[str]:
-    """Causes that `Section.idle` does not give, mostly because they lie in another table."""
+    """Yields the causes that `Section.idle` misses, mostly because they lie in another table."""
     name, environment, every = untimed(key), settings.environment, list(phases(settings))
     teaches = any(each.culture.enabled and each.culture.cycles for each in every)
     if key.startswith("after_change.") and not (

@@ -1,4 +1,4 @@
-"""A run's champions and snapshots, read from its stored pieces of either format."""
+"""Reads a run's champions and snapshots from a results folder of either format."""
 
 import dataclasses
 import json
@@ -12,26 +12,26 @@ from tutee.simulation.saved.arrays import AgentArrays, from_columns, world_digit
 from tutee.simulation.saved.files import from_dicts
 from tutee.simulation.settings import Job
 from tutee.simulation.timeline import Timeline
-from tutee.study.storage.files import unpack
+from tutee.study.storage.files import deserialize
 from tutee.study.storage.runs import ENCODING, LAST_CHAMPION, RunStore, TableName
 
 _JSON_COLUMN = "portrait"
 """Where pieces of format 1 hold each agent, as the text that an export would have."""
 
 
-def stored_agents(ledger: RunStore, key: str, table: TableName, job: Job) -> Iterator[AgentArrays]:
-    """The saved generations in a run's ``champions`` or ``agents`` table, in order."""
-    first = ledger.first_piece(key, ENCODING, LAST_CHAMPION)
+def stored_agents(store: RunStore, key: str, table: TableName, job: Job) -> Iterator[AgentArrays]:
+    """Yields the saved generations in a run's ``champions`` or ``agents`` table, in order."""
+    first = store.first_piece(key, ENCODING, LAST_CHAMPION)
     if ENCODING in first:
         encoding = first[ENCODING][ENCODING][0]
     else:
         encoding = json.loads(first[LAST_CHAMPION][_JSON_COLUMN][0]).get("encoding", {})
     worlds = None
-    for part in ledger.parts(key, table):
+    for part in store.parts(key, table):
         if _JSON_COLUMN not in part:
             yield from from_columns(part, encoding)
             continue
-        worlds = worlds or _worlds(ledger, key, job)
+        worlds = worlds or _worlds(store, key, job)
         for group in from_dicts(_format_1_agents(part)):
             world = next(digits for at, digits in worlds if at == group.generation)
             yield dataclasses.replace(group, encoding=encoding, reversed=world)
@@ -42,11 +42,11 @@ def _format_1_agents(part: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         yield json.loads(text) | {name: part[name][row] for name in part.keys() - {_JSON_COLUMN}}
 
 
-def _worlds(ledger: RunStore, key: str, job: Job) -> Iterator[tuple[int, str]]:
-    """Each generation and its reversed cases. Format 1 omits them, but the settings fix them."""
+def _worlds(store: RunStore, key: str, job: Job) -> Iterator[tuple[int, str]]:
+    """Yields each generation with its reversed cases, which format 1 did not store."""
     environment, cases = job.settings.environment, 1
     if environment.share < 1 or environment.over > 1:
-        cases = len(unpack(ledger.state(key) or b"", "state")["state"]["reversed"])
+        cases = len(deserialize(store.state(key) or b"", "state")["state"]["reversed"])
     timeline = Timeline(job.settings, Streams(job.settings.seed, job.replicate))
     for step in timeline.steps(0, np.zeros(cases, bool)):
         yield step.generation, world_digits(step.world.reversed)

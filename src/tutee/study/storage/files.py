@@ -1,11 +1,4 @@
-"""Files that are whole or absent, and that show when they have been damaged.
-
-Tables as bytes, without pickle.
-
-One zlib stream holds a line of JSON and then the columns' raw bytes. The line gives each table's
-columns as ``[dtype, shape, start, stop]``; a column of dtype ``json`` is a JSON list.
-An .npz file would do, but writing and reading one takes longer than a small run does.
-"""
+"""The bytes on disk: atomic writes, checksummed files, and tables serialized without pickle."""
 
 import contextlib
 import json
@@ -20,7 +13,7 @@ from typing import Any
 import numpy as np
 
 DRAFT = ".tutee-draft"
-_SEAL_BYTES = 32
+_CHECKSUM_BYTES = 32
 _PAUSE_SECONDS = 0.05
 _REMOVE_TRIES, _REPLACE_TRIES = 40, 200
 
@@ -30,7 +23,11 @@ class DamageError(OSError):
 
 
 def write_whole(path: Path, content: bytes, *, flush: bool = False, alone: bool = True) -> None:
-    """Write atomically; `alone` as the folder's only writer. With `flush`, outlast a power cut."""
+    """Writes a file atomically, through a temporary file beside it.
+
+    With `flush` the content survives a power cut. Pass ``alone=False`` if other processes may be
+    writing to the same folder.
+    """
     draft = path.with_name(DRAFT if alone else f"{DRAFT}-{os.urandom(8).hex()}")
     try:
         with draft.open("wb") as file:
@@ -62,10 +59,11 @@ def _retry(change: Callable[[], object], tries: int) -> None:
     change()
 
 
-class SealedFiles(MutableMapping[str, bytes]):
+class ChecksummedFiles(MutableMapping[str, bytes]):
     """A folder as a dict. Each file begins with the SHA-256 of its name and its content.
 
-    They are not flushed: one that a power cut leaves short fails its seal, and is made again.
+    Reading a file that fails its checksum raises DamageError. Files are not flushed, since a run
+    that a power cut damages is simply made again.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -76,12 +74,12 @@ class SealedFiles(MutableMapping[str, bytes]):
             stored = (self._folder / name).read_bytes()
         except FileNotFoundError:
             raise KeyError(name) from None
-        if stored[:_SEAL_BYTES] != _seal(name, content := stored[_SEAL_BYTES:]):
+        if stored[:_CHECKSUM_BYTES] != _checksum(name, content := stored[_CHECKSUM_BYTES:]):
             raise DamageError(f"{self._folder / name} is damaged")
         return content
 
     def __setitem__(self, name: str, content: bytes) -> None:
-        write_whole(self._folder / name, _seal(name, content) + content)
+        write_whole(self._folder / name, _checksum(name, content) + content)
 
     def __delitem__(self, name: str) -> None:
         remove(self._folder / name)
@@ -93,12 +91,17 @@ class SealedFiles(MutableMapping[str, bytes]):
         return sum(1 for _ in self)
 
 
-def _seal(name: str, content: bytes) -> bytes:
+def _checksum(name: str, content: bytes) -> bytes:
     return sha256(name.encode() + content).digest()
 
 
-def pack(tables: Mapping[str, Mapping[str, Any]], *, compress: bool) -> bytes:
-    """Each column is an array, or a list of plain data."""
+def serialize(tables: Mapping[str, Mapping[str, Any]], *, compress: bool) -> bytes:
+    """Returns tables as bytes. Each column is an array, or a list that JSON can hold.
+
+    One zlib stream holds a line of JSON and then the columns' raw bytes. The line gives each
+    table's columns as ``[dtype, shape, start, stop]``; a column of dtype ``json`` is a JSON list.
+    An .npz file would do, but writing and reading one takes longer than a small run does.
+    """
     header: dict[str, dict[str, Any]] = {name: {} for name in tables}
     chunks, start = [], 0
     for name, columns in tables.items():
@@ -113,9 +116,9 @@ def pack(tables: Mapping[str, Mapping[str, Any]], *, compress: bool) -> bytes:
     return zlib.compress(b"".join([json.dumps(header).encode(), b"\n", *chunks]), int(compress))
 
 
-def unpack(packed: bytes, *names: str) -> dict[str, dict[str, Any]]:
-    """Those of the named tables that are there."""
-    line, _, body = zlib.decompress(packed).partition(b"\n")
+def deserialize(serialized: bytes, *names: str) -> dict[str, dict[str, Any]]:
+    """Returns those of the named tables that the bytes from `serialize` hold."""
+    line, _, body = zlib.decompress(serialized).partition(b"\n")
     return {
         name: {
             key: _column(body[start:stop], dtype, shape)

@@ -13,7 +13,7 @@ from typing import Any
 import filelock
 
 from tutee.errors import InputError
-from tutee.study.storage.files import DRAFT, DamageError, SealedFiles, remove, write_whole
+from tutee.study.storage.files import DRAFT, ChecksummedFiles, DamageError, remove, write_whole
 from tutee.study.storage.plan import FORMAT, Plan, continued, differences, provenance
 from tutee.study.storage.runs import RunStore
 
@@ -21,7 +21,7 @@ RECORD = "provenance.json"
 STUDY = "study.toml"
 GENERATIONS = "generations.parquet"
 _LOCK = ".tutee-lock"
-_LITTER = {_LOCK, DRAFT, ".DS_Store", "Thumbs.db", "desktop.ini"}
+_IGNORED_FILES = {_LOCK, DRAFT, ".DS_Store", "Thumbs.db", "desktop.ini"}
 _HEADER = "# The study of this folder, with every default written out. tutee rewrites this file.\n"
 
 
@@ -32,19 +32,22 @@ class Folder:
         self.path = Path(path)
 
     def holds_study(self) -> bool:
-        """Whether tutee made it, even if its record has since been damaged."""
+        """Returns whether tutee made the folder, even if its record has since been damaged."""
         with contextlib.suppress(OSError):
             if any(self.path.glob("runs/*-*.*-*.rows")):
                 return True
             return b'"tutee":' in (self.path / RECORD).read_bytes()
         return False
 
-    def ledger(self) -> RunStore:
-        """The runs as they stand."""
-        return RunStore(SealedFiles(self.path / "runs"))
+    def run_store(self) -> RunStore:
+        """Returns the runs that are stored now."""
+        return RunStore(ChecksummedFiles(self.path / "runs"))
 
     def record(self) -> dict[str, Any]:
-        """The study, its provenance, and the checksums of the files outside runs/."""
+        """Returns the study, its provenance, and the checksums of the files outside runs/.
+
+        Raises DamageError if the record is damaged, and InputError if a newer tutee wrote it.
+        """
         try:
             record = dict(json.loads((self.path / RECORD).read_bytes()))
             newer, checksum = record["format"] > FORMAT, record.pop("checksum", None)
@@ -60,7 +63,7 @@ class Folder:
         return record
 
     def damage(self, record: Mapping[str, Any]) -> list[str]:
-        """The files outside runs/ that are not as they were written."""
+        """Returns a message for each file outside runs/ that fails its checksum."""
         return [
             f"{self.path / name} is damaged or was edited"
             for name, digest in record["checksums"].items()
@@ -68,7 +71,7 @@ class Folder:
         ]
 
     def copies(self, record: Mapping[str, Any]) -> dict[str, Path]:
-        """The intact copy of each source."""
+        """Returns the path of each source's copy, if that is intact."""
         names = {name: _copy_name(name, digest) for name, digest in record["hashes"].items()}
         return {
             name: self.path / copy
@@ -97,7 +100,7 @@ class Folder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the only writer. The system lifts the lock when its holder dies."""
+        """Holds the folder's write lock. The system releases it if the process dies."""
         lock = filelock.FileLock(self.path / _LOCK, timeout=0)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -113,14 +116,14 @@ class Folder:
         finally:
             lock.release()
 
-    def adopt(self, plan: Plan, tasks: list[str]) -> list[str]:
-        """Make the plan this folder's study. Returns the damage that was found, and is mended."""
+    def write_study(self, plan: Plan, tasks: list[str]) -> list[str]:
+        """Writes the plan's study, provenance and files. Returns the damage that this repaired."""
         now = provenance(plan, tasks)
         record: dict[str, Any] = now | {"later": [], "checksums": {}}
         damage = []
         try:
             if self.holds_study():
-                record = _carried_on(self.record(), now)
+                record = _with_later_versions(self.record(), now)
                 damage = self.damage(record)
         except DamageError as error:
             damage = [str(error)]
@@ -133,16 +136,16 @@ class Folder:
         copies = {name: _copy_name(name, digest) for name, digest in plan.digests.items()}
         moved = dataclasses.replace(study, places={name: copies[name] for name in study.places})
         files = {copies[name]: content for name, content in plan.sources.items()}
-        self._publish(record, files | {STUDY: (_HEADER + moved.to_toml()).encode()})
+        self._write(record, files | {STUDY: (_HEADER + moved.to_toml()).encode()})
         (self.path / "runs").mkdir(exist_ok=True)
         return damage
 
     def write_generations(self, parquet: bytes) -> None:
-        """Store the table that is derived from the runs."""
-        self._publish(self.record(), {GENERATIONS: parquet})
+        """Writes generations.parquet, which is derived from the runs."""
+        self._write(self.record(), {GENERATIONS: parquet})
 
-    def _publish(self, record: dict[str, Any], files: Mapping[str, bytes]) -> None:
-        """Write the record and some files. At any moment a file is absent or fits its checksum."""
+    def _write(self, record: dict[str, Any], files: Mapping[str, bytes]) -> None:
+        """Writes the record and some files. At any time a file is absent or fits its checksum."""
         digests = {name: sha256(content).hexdigest() for name, content in files.items()}
         record["checksums"] |= digests
         stale = [name for name in files if self._digest(name) != digests[name]]
@@ -160,8 +163,8 @@ class Folder:
         return None
 
 
-def _carried_on(record: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
-    """The record, with a note if the study goes on under other versions or on another platform."""
+def _with_later_versions(record: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """Returns the record, with a note if the study resumes on other versions or platforms."""
     last, keys = [record, *record["later"]][-1], ("tutee", "python", "platform", "libraries")
     if any(last[key] != now[key] for key in keys):
         record["later"].append({key: now[key] for key in ("date", *keys)})
@@ -178,15 +181,15 @@ def _copy_name(name: str, digest: str) -> str:
 
 
 def studies_in(folder: Path) -> list[Path]:
-    """The subfolders, up to two deep, that each hold a study."""
+    """Returns the subfolders, up to two deep, that each hold a study."""
     records = (path for depth in (1, 2) for path in folder.glob("*/" * depth + RECORD))
     return sorted(path.parent for path in records if Folder(path.parent).holds_study())
 
 
 def check_free(folder: Path, ours: Collection[str] = ()) -> None:
-    """Refuse a folder that holds anything but the entries named in `ours`."""
+    """Raises InputError if a folder holds anything but the entries named in `ours`."""
     try:
-        others = {path.name for path in folder.iterdir()} - _LITTER - set(ours)
+        others = {path.name for path in folder.iterdir()} - _IGNORED_FILES - set(ours)
     except FileNotFoundError:
         return
     except OSError as error:

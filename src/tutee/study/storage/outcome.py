@@ -1,8 +1,6 @@
-"""What a study has produced, in memory or on disk. Analysis reads nothing else.
+"""Reads stored runs into data frames. Analysis reads results only through `Outcome`.
 
-From the records of many runs to one frame.
-
-From stored runs to an `Outcome`. Imports no Numba.
+Imports no Numba.
 """
 
 import contextlib
@@ -32,30 +30,13 @@ if TYPE_CHECKING:
     from tutee.simulation.saved.arrays import AgentArrays
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """Every frame begins with the columns that name a run.
+logger = logging.getLogger(__name__)
 
-    Those are ``arm``, a column for each swept key, ``replicate``, and ``condition``, the run's
-    place in ``study.conditions``. A swept list is given as its JSON text.
-    """
-
-    study: Study
-    runs: pl.DataFrame
-    """A row for each run of the study, with ``status`` (done, partial, waiting or failed),
-    ``generations`` (how many have lived) and ``error``."""
-    table: Callable[[TableName], pl.DataFrame]
-    """The rows of the runs that are done. A measure that was not taken is null."""
-    provenance: Mapping[str, Any]
-    saved: Callable[[TableName, int, int], "Iterable[AgentArrays]"] = lambda *_: ()
-    """Given ``champions`` or ``agents``, a condition and a replicate: that run's saved agents, by
-    generation. This imports Numba."""
-
-
+_NOT_PROVENANCE = "name", "study", "defaults", "models", "checksums"
 _AGENT = {"generation": pl.Int64, "agent": pl.Int64, "fitness": pl.Float64}
 _SAVED = "champions", "agents"
 _MEASURED = "innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"
-_LEAST: dict[TableName, dict[str, Any]] = {
+_BASE_COLUMNS: dict[TableName, dict[str, Any]] = {
     "generations": {
         "generation": pl.Int64,
         "change": pl.Boolean,
@@ -69,13 +50,34 @@ _LEAST: dict[TableName, dict[str, Any]] = {
 """The columns that a table has even when it has no rows."""
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What a study has produced, in memory or on disk.
+
+    Every frame begins with the columns that name a run: ``arm``, a column for each swept key,
+    ``replicate``, and ``condition``, which is the index in ``study.conditions``. A swept list is
+    given as its JSON text.
+    """
+
+    study: Study
+    runs: pl.DataFrame
+    """A row for each run of the study, with ``status`` (done, partial, waiting or failed),
+    ``generations`` (how many are stored) and ``error``."""
+    table: Callable[[TableName], pl.DataFrame]
+    """The rows of the runs that are done. A measure that was not taken is null."""
+    provenance: Mapping[str, Any]
+    saved: Callable[[TableName, int, int], "Iterable[AgentArrays]"] = lambda *_: ()
+    """Given ``champions`` or ``agents``, a condition and a replicate: that run's saved agents, by
+    generation. This imports Numba."""
+
+
 def run_names(study: Study) -> pl.DataFrame:
-    """The columns that name a run, for each condition's replicates in turn."""
+    """Returns the columns that name a run, with a row for each condition and replicate."""
     conditions = pl.DataFrame(
         [
             pl.Series("arm", [condition.arm for condition in study.conditions]),
             *(
-                _swept(key, [condition.point[key] for condition in study.conditions])
+                _swept_column(key, [condition.point[key] for condition in study.conditions])
                 for key in study.sweep
             ),
         ]
@@ -86,7 +88,7 @@ def run_names(study: Study) -> pl.DataFrame:
     return conditions[condition].with_columns(replicate=replicate, condition=condition)
 
 
-def _swept(key: str, values: list[Any]) -> pl.Series:
+def _swept_column(key: str, values: list[Any]) -> pl.Series:
     plain = [json.dumps(value) if isinstance(value, list) else value for value in values]
     return pl.Series(key, plain, strict=False)
 
@@ -94,7 +96,7 @@ def _swept(key: str, values: list[Any]) -> pl.Series:
 def assemble(
     names: pl.DataFrame, table: TableName, parts: Iterable[tuple[int, dict[str, Any]]]
 ) -> pl.DataFrame:
-    """Join parts of a table, each given with its run's row in `names`."""
+    """Joins parts of a table into one frame. Each part comes with its run's row in `names`."""
     alike = defaultdict(list)
     for run, stored in parts:
         # Saved agents' genomes and networks stay out of frames; `Outcome.saved` gives them.
@@ -102,7 +104,8 @@ def assemble(
         alike[tuple(columns)].append((run, columns))
     frames = [_frame(group) for group in alike.values()]
     rows = pl.concat(
-        [*frames, pl.DataFrame(schema={"_run": pl.Int64, **_LEAST[table]})], how="diagonal_relaxed"
+        [*frames, pl.DataFrame(schema={"_run": pl.Int64, **_BASE_COLUMNS[table]})],
+        how="diagonal_relaxed",
     )
     if len(frames) > 1:
         rows = rows.sort("_run", "generation", maintain_order=True)
@@ -110,20 +113,18 @@ def assemble(
 
 
 def _frame(parts: list[tuple[int, dict[str, Any]]]) -> pl.DataFrame:
-    """Parts that have the same columns. A frame for each would cost more than a tiny run does."""
+    """Joins parts that have the same columns. A frame for each costs more than a tiny run."""
     runs, tables = zip(*parts, strict=True)
     joined: dict[str, Any] = {"_run": np.repeat(runs, [len(each["generation"]) for each in tables])}
     joined |= {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
     return pl.DataFrame(joined, nan_to_null=True)
 
 
-logger = logging.getLogger(__name__)
-
-_BOOKKEEPING = "name", "study", "defaults", "models", "checksums"
-
-
 def open_outcome(path: str | os.PathLike[str]) -> Outcome:
-    """What a folder holds at this moment. Damaged files are named in warnings."""
+    """Returns what a results folder holds now, and logs a warning for each damaged file.
+
+    Raises InputError if the folder holds no study or its record is damaged.
+    """
     folder = Folder(Path(path).absolute())
     if not folder.holds_study():
         raise _no_study(Path(path))
@@ -131,12 +132,12 @@ def open_outcome(path: str | os.PathLike[str]) -> Outcome:
         record = folder.record()
     except DamageError as error:
         raise InputError(
-            f"{error}; to mend it: tutee run {Path(path) / STUDY} --out {path}"
+            f"{error}; to repair it: tutee run {Path(path) / STUDY} --out {path}"
         ) from None
-    study, ledger = stored_study(record), folder.ledger()
-    for damage in [*folder.damage(record), *ledger.damage.values()]:
-        logger.warning("%s; run the study again to mend it", damage)
-    return outcome(_with_files(study, folder.copies(record)), record["models"], ledger, record)
+    study, store = stored_study(record), folder.run_store()
+    for damage in [*folder.damage(record), *store.damage.values()]:
+        logger.warning("%s; run the study again to repair it", damage)
+    return outcome(_with_files(study, folder.copies(record)), record["models"], store, record)
 
 
 def _no_study(path: Path) -> InputError:
@@ -147,7 +148,7 @@ def _no_study(path: Path) -> InputError:
 
 
 def _with_files(study: Study, copies: Mapping[str, Path]) -> Study:
-    """The study with the folder's copies attached, as far as they are intact."""
+    """Returns the study with the folder's intact copies of its files attached."""
     files = {file_of(reference) for reference in study.references} if copies else set()
     kept = {name: path for name, path in copies.items() if name in files or name.endswith(".py")}
     return dataclasses.replace(
@@ -158,15 +159,15 @@ def _with_files(study: Study, copies: Mapping[str, Path]) -> Study:
 
 
 def outcome(
-    study: Study, models: Sequence[str], ledger: RunStore, record: Mapping[str, Any]
+    study: Study, models: Sequence[str], store: RunStore, record: Mapping[str, Any]
 ) -> Outcome:
-    """The outcome of a study whose conditions have these models. Tables are read when asked for."""
+    """Returns the outcome of a study whose conditions have these models. Tables load lazily."""
     names = run_names(study)
     keys = [run_key(model, replicate) for model in models for replicate in range(study.replicates)]
     runs = names.with_columns(
-        generations=pl.Series([ledger.lived(key) for key in keys]),
+        generations=pl.Series([store.length(key) for key in keys]),
         error=pl.Series(
-            [ledger.damage.get(key) or ledger.errors.get(key) for key in keys], dtype=pl.String
+            [store.damage.get(key) or store.errors.get(key) for key in keys], dtype=pl.String
         ),
     )
     status = (
@@ -180,8 +181,8 @@ def outcome(
 
     @functools.cache
     def table(name: TableName) -> pl.DataFrame:
-        parts = ((row, part) for row in done for part in ledger.parts(keys[row], name))
-        with _still_there():
+        parts = ((row, part) for row in done for part in store.parts(keys[row], name))
+        with _missing_files_as_errors():
             return assemble(names, name, parts)
 
     def saved(name: TableName, condition: int, replicate: int) -> "Iterator[AgentArrays]":
@@ -191,16 +192,16 @@ def outcome(
         job = study.job(study.conditions[condition], replicate)
         run = names.row(row, named=True)
         del run["condition"]
-        with _still_there():
-            for group in stored_agents(ledger, keys[row], name, job):
+        with _missing_files_as_errors():
+            for group in stored_agents(store, keys[row], name, job):
                 yield dataclasses.replace(group, run=run)
 
-    shown = {key: value for key, value in record.items() if key not in _BOOKKEEPING}
+    shown = {key: value for key, value in record.items() if key not in _NOT_PROVENANCE}
     return Outcome(study, runs, table, shown, saved)
 
 
 @contextlib.contextmanager
-def _still_there() -> Iterator[None]:
+def _missing_files_as_errors() -> Iterator[None]:
     try:
         yield
     except KeyError as error:

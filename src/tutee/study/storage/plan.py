@@ -1,6 +1,7 @@
-"""What tells runs apart: the model, which is all that their numbers depend on, and a replicate.
+"""Names a study's runs, and compares them with those that a results folder records.
 
-What made a study's results, and whether another study may carry them on.
+A run is named by its replicate number and its model: a hash of all the settings and files that its
+numbers depend on. Conditions with the same model share their runs.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import PackageNotFoundError, version
-from itertools import takewhile
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from tutee.errors import InputError
@@ -22,88 +23,6 @@ from tutee.study.spec.definition import ONLY_ARM, Condition, Study, StudySize, d
 from tutee.study.spec.loading import file_of
 from tutee.tasks.catalogue import registered_objects
 from tutee.tasks.user_code import load_code
-
-
-class Plan(NamedTuple):
-    """A study, with a name for the model of each condition. Conditions may share a model."""
-
-    study: Study
-    sources: dict[str, bytes]
-    """What a results folder keeps a copy of: the files, and the source of other code."""
-    digests: dict[str, str]
-    """The SHA-256 of each source."""
-    models: list[str]
-
-    @classmethod
-    def of(cls, study: Study) -> "Plan":
-        """Returns a study's plan. This may import users' code."""
-        sources = _sources(study)
-        digests = {name: sha256(content).hexdigest() for name, content in sources.items()}
-        return cls(study, sources, digests, model_names(study, digests))
-
-    def jobs(self) -> dict[str, Job]:
-        """The distinct runs by key. Replicate 0 of every model comes first, then replicate 1."""
-        firsts = {
-            model: self._job(condition)
-            for model, condition in zip(self.models, self.study.conditions, strict=True)
-        }
-        return {
-            run_key(model, replicate): job._replace(replicate=replicate)
-            for replicate in range(self.study.replicates)
-            for model, job in firsts.items()
-        }
-
-    def _job(self, condition: Condition) -> Job:
-        """Replicate 0, without the data files and objects that only other conditions need."""
-        job = self.study.job(condition, 0)
-        others = {each.text for each in self.study.references}
-        if others:
-            others -= {each.text for each in references(condition.settings)}
-        needed = {name: held for name, held in job.attachments.items() if name not in others}
-        return job._replace(attachments=needed | registered_objects(condition.settings.task))
-
-
-def run_key(model: str, replicate: int) -> str:
-    """The name of a run."""
-    return f"{model}-{replicate}"
-
-
-def model_values(study: Study, digests: Mapping[str, str]) -> list[dict[str, Any]]:
-    """For each condition, the settings that matter to it and the hashes of the files they name."""
-    found = []
-    for condition, values in zip(study.conditions, study.identities, strict=True):
-        named = references(condition.settings) if digests else ()
-        files = filter(None, (file_of(reference) for reference in named if reference.key in values))
-        found.append(values | {f"the SHA-256 of {name}": digests.get(name) for name in files})
-    return found
-
-
-def model_names(study: Study, digests: Mapping[str, str]) -> list[str]:
-    """For each condition, a hash of its `model_values`.
-
-    A setting at its declared default is left out, so adding a setting to tutee renames nothing.
-    """
-    names = []
-    for condition, values in zip(study.conditions, model_values(study, digests), strict=True):
-        fields = declared(type(condition.settings.task))
-        chosen = {k: v for k, v in values.items() if k not in fields or v != fields[k].default}
-        text = json.dumps([NUMERICS_VERSION, values["task.kind"], chosen], sort_keys=True)
-        names.append(sha256(text.encode()).hexdigest()[:16])
-    return names
-
-
-def _sources(study: Study) -> dict[str, bytes]:
-    found = {name: held for name, held in study.attachments.items() if isinstance(held, bytes)}
-    for reference in study.references:
-        if (file := file_of(reference)) and file not in found:
-            raise InputError(f"{reference.key}: {file} is not attached; use tutee.load")
-        if not file:
-            # Only for the reader's information. Code that cannot be loaded fails the trial.
-            with contextlib.suppress(InputError, OSError, TypeError):
-                code = load_code(reference.text, study.attachments)
-                found[reference.text] = inspect.getsource(code).encode()
-    return found
-
 
 FORMAT = 2
 """Of the results folder. Goes up when an earlier tutee could no longer read it."""
@@ -141,8 +60,94 @@ _LETTERS_SHOWN = 100
 _LIBRARIES = "numpy", "numba", "llvmlite", "polars", "scipy", "gymnasium", "duckdb", "distributed"
 
 
+class Plan(NamedTuple):
+    """A study with the model name of each condition."""
+
+    study: Study
+    sources: dict[str, bytes]
+    """What a results folder keeps a copy of: the files, and the source of other code."""
+    digests: dict[str, str]
+    """The SHA-256 of each source."""
+    models: list[str]
+
+    @classmethod
+    def of(cls, study: Study) -> "Plan":
+        """Returns a study's plan. This may import users' code."""
+        sources = _sources(study)
+        digests = {name: sha256(content).hexdigest() for name, content in sources.items()}
+        return cls(study, sources, digests, model_names(study, digests))
+
+    def jobs(self) -> dict[str, Job]:
+        """Returns the distinct runs by key: replicate 0 of every model, then replicate 1, ..."""
+        firsts = {
+            model: self._job(condition)
+            for model, condition in zip(self.models, self.study.conditions, strict=True)
+        }
+        return {
+            run_key(model, replicate): job._replace(replicate=replicate)
+            for replicate in range(self.study.replicates)
+            for model, job in firsts.items()
+        }
+
+    def _job(self, condition: Condition) -> Job:
+        """Returns replicate 0, without the files and objects that only other conditions need."""
+        job = self.study.job(condition, 0)
+        others = {each.text for each in self.study.references}
+        if others:
+            others -= {each.text for each in references(condition.settings)}
+        needed = {name: held for name, held in job.attachments.items() if name not in others}
+        return job._replace(attachments=needed | registered_objects(condition.settings.task))
+
+
+def run_key(model: str, replicate: int) -> str:
+    """Returns the name under which a run is stored."""
+    return f"{model}-{replicate}"
+
+
+def model_values(study: Study, digests: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Returns, for each condition, the settings that affect it and the hashes of its files."""
+    found = []
+    for condition, values in zip(study.conditions, study.identities, strict=True):
+        named = references(condition.settings) if digests else ()
+        files = filter(None, (file_of(reference) for reference in named if reference.key in values))
+        found.append(values | {f"the SHA-256 of {name}": digests.get(name) for name in files})
+    return found
+
+
+def model_names(study: Study, digests: Mapping[str, str]) -> list[str]:
+    """Returns a hash of each condition's `model_values`.
+
+    A setting at its declared default is left out, so adding a setting to tutee renames nothing.
+    """
+    names = []
+    for condition, values in zip(study.conditions, model_values(study, digests), strict=True):
+        fields = declared(type(condition.settings.task))
+        chosen = {k: v for k, v in values.items() if k not in fields or v != fields[k].default}
+        text = json.dumps([NUMERICS_VERSION, values["task.kind"], chosen], sort_keys=True)
+        names.append(sha256(text.encode()).hexdigest()[:16])
+    return names
+
+
+def _sources(study: Study) -> dict[str, bytes]:
+    found = {name: held for name, held in study.attachments.items() if isinstance(held, bytes)}
+    for reference in study.references:
+        if (file := file_of(reference)) and file not in found:
+            raise InputError(
+                f"{reference.key}: {file} is not attached; use tutee.load", reference.key
+            )
+        if not file:
+            # Only for the reader's information. Code that cannot be loaded fails the trial.
+            with contextlib.suppress(InputError, OSError, TypeError):
+                code = load_code(reference.text, study.attachments)
+                found[reference.text] = inspect.getsource(code).encode()
+    return found
+
+
 def provenance(plan: Plan, tasks: list[str]) -> dict[str, Any]:
-    """What this process would make the plan's results with. `tasks` says how they were read."""
+    """Returns the versions, platform and file hashes of this process and plan.
+
+    `tasks` holds the descriptions of the study's tasks.
+    """
     return {
         "format": FORMAT,
         "tutee": _version("tutee"),
@@ -165,26 +170,25 @@ def _version(package: str) -> str | None:
 
 
 def stored_study(record: Mapping[str, Any]) -> Study:
-    """The study in a folder's record, without its attachments, under the defaults of its time."""
+    """Returns the study in a folder's record, under the defaults that it was run with."""
     table, defaults = record["study"], record.get("defaults", _DEFAULTS_OF_FORMAT_1)
     if record["format"] == 1:  # saved agents then gave their genomes alone
         table = table | {"population.restore": "genomes"}
     try:
         return define(record["name"], table, defaults=defaults)
     except InputError as error:
-        raise InputError(f"the study stored by tutee {record['tutee']}: {error}") from None
+        raise error.within(f"the study stored by tutee {record['tutee']}") from None
 
 
 def continued(record: Mapping[str, Any], plan: Plan) -> Plan:
     """Returns the plan with its models named as in a folder's record, where they are there."""
-    names = dict(
-        zip(model_names(stored_study(record), record["hashes"]), record["models"], strict=True)
-    )
+    current = model_names(stored_study(record), record["hashes"])
+    names = dict(zip(current, record["models"], strict=True))
     return plan._replace(models=[names.get(model, model) for model in plan.models])
 
 
 def differences(record: Mapping[str, Any], plan: Plan) -> list[str]:
-    """Why a `continued` plan is not the recorded study, or that study with more work added."""
+    """Lists how a `continued` plan would change the recorded study, other than by adding runs."""
     if record["numerics"] != NUMERICS_VERSION:
         return [
             f"tutee {record['tutee']} (numerics {record['numerics']}) made it, and this version "
@@ -207,7 +211,7 @@ def differences(record: Mapping[str, Any], plan: Plan) -> list[str]:
 
 
 def _changes(lost: Condition, old: dict[str, Any], plan: Plan) -> list[str]:
-    """How a condition, with these values, differs from the one that is most like it now."""
+    """Lists how a stored condition, with values `old`, differs from the nearest one in a plan."""
     study = plan.study
     if lost.arm not in (*study.arms, ONLY_ARM):
         return [f"the arm {lost.arm!r} is there, and not here"]
@@ -216,25 +220,25 @@ def _changes(lost: Condition, old: dict[str, Any], plan: Plan) -> list[str]:
             return [f"sweep.{key}: {json.dumps(value)} is there, and not here"]
     now = zip(study.conditions, model_values(study, plan.digests), strict=True)
     nearest = min(
-        (_unlike(old, new) for each, new in now if lost.arm in (each.arm, ONLY_ARM)), key=len
+        (_changed_values(old, new) for each, new in now if lost.arm in (each.arm, ONLY_ARM)),
+        key=len,
     )
     return nearest or [f"the runs of {lost} were made under other settings"]
 
 
-def _unlike(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+def _changed_values(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     changed = [key for key in old | new if old.get(key) != new.get(key)]
     # Settings that only come or go do so because of one that changed, if there is one.
     return [
-        f"{key}: {_contrast(old.get(key), new.get(key))}"
+        f"{key}: {_side_by_side(old.get(key), new.get(key))}"
         for key in [key for key in changed if key in old and key in new] or changed
     ]
 
 
-def _contrast(old: Any, new: Any) -> str:
-    """Two values, of which long ones are cut down to the stretch where they part."""
+def _side_by_side(old: Any, new: Any) -> str:
+    """Formats an old and a new value. Long ones are cut to the part where they first differ."""
     texts = ["not set" if value is None else json.dumps(value) for value in (old, new)]
-    alike = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False))))
-    start = max(0, alike - _LETTERS_SHOWN // 2)
+    start = max(0, len(commonprefix(texts)) - _LETTERS_SHOWN // 2)  # noqa: RUF071 (no paths)
     if max(map(len, texts)) > _LETTERS_SHOWN:
         texts = [_excerpt(text, start, start + _LETTERS_SHOWN) for text in texts]
     return "{} there, {} here".format(*texts)

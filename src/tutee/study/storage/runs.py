@@ -1,8 +1,8 @@
-"""How far each run has come, in memory or on disk.
+"""Stores the records and the latest state of each run, in memory or on disk.
 
-A run is a chain of pieces. ``KEY.0-150.rows`` holds the records of generations 0 to 149, and
-``KEY.150.state`` lets the run go on from there. The state is written first, so a piece counts from
-the moment that its rows are there, and the state before it is only removed then.
+A run is stored in pieces. ``KEY.0-150.rows`` holds the records of generations 0 to 149, and
+``KEY.150.state`` lets the run resume from there. The state is written first, so a piece counts as
+soon as its rows exist, and the state before it is only removed then.
 """
 
 import re
@@ -11,7 +11,7 @@ from collections.abc import Iterator, MutableMapping
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
-from tutee.study.storage.files import DamageError, unpack
+from tutee.study.storage.files import DamageError, deserialize
 
 TableName = Literal["generations", "champions", "agents", "genealogy"]
 
@@ -24,7 +24,7 @@ _NAME = re.compile(r"([0-9a-f]{16}-\d+)\.(?:(\d+)-(\d+)\.rows|\d+\.state|failed)
 
 
 class Piece(NamedTuple):
-    """Consecutive generations of a run, packed."""
+    """The serialized records of generations `first` to `end` - 1, and the state after them."""
 
     first: int
     end: int
@@ -33,12 +33,12 @@ class Piece(NamedTuple):
 
 
 class RunStore:
-    """The runs in a store. Making it reads and checks every file, and changes none."""
+    """The runs in a mapping of names to bytes. Creating it checks every file and changes none."""
 
     def __init__(self, store: MutableMapping[str, bytes]) -> None:
         self._store = store
-        self._cuts: dict[str, list[int]] = {}
-        self._surplus: list[str] = []
+        self._boundaries: dict[str, list[int]] = {}
+        self._to_remove: list[str] = []
         self.errors: dict[str, str] = {}
         """Why runs failed, by key."""
         self.damage: dict[str, str] = {}
@@ -48,16 +48,16 @@ class RunStore:
             if match := _NAME.fullmatch(name):
                 files[match[1]].append(match)
         for key, matches in files.items():
-            self._survey(key, matches)
+            self._scan(key, matches)
 
-    def _survey(self, key: str, files: list[re.Match[str]]) -> None:
-        spans, cuts = sorted((int(file[2]), int(file[3])) for file in files if file[2]), [0]
+    def _scan(self, key: str, files: list[re.Match[str]]) -> None:
+        spans, boundaries = sorted((int(file[2]), int(file[3])) for file in files if file[2]), [0]
         for first, end in spans:
-            if first == cuts[-1]:
-                cuts.append(end)
-        self._cuts[key] = cuts
+            if first == boundaries[-1]:
+                boundaries.append(end)
+        self._boundaries[key] = boundaries
         names = {file[0] for file in files}
-        needed = [*self._rows(key), self._state(key)] if self.lived(key) else []
+        needed = [*self._rows(key), self._state(key)] if self.length(key) else []
         try:
             for name in needed:
                 # Rows are never removed under a reader, but a state is, when the writer goes on.
@@ -66,49 +66,49 @@ class RunStore:
                 self.errors[key] = self._store.get(f"{key}.failed", b"").decode()
         except DamageError as error:
             self.damage[key], needed = str(error), []
-            del self._cuts[key]
-        self._surplus += names.difference(needed)
+            del self._boundaries[key]
+        self._to_remove += names.difference(needed)
 
-    def tidy(self) -> None:
-        """Remove what is damaged or left over, and forget failures so that they are tried again."""
-        for name in sorted(self._surplus):
+    def clean_up(self) -> None:
+        """Removes damaged and leftover files, and forgets failures so that they are retried."""
+        for name in sorted(self._to_remove):
             del self._store[name]
-        self._surplus, self.errors, self.damage = [], {}, {}
+        self._to_remove, self.errors, self.damage = [], {}, {}
 
     def require_state(self, key: str) -> None:
-        """Count a run that is to go on as damaged if its state is gone."""
-        if self.lived(key) and self._state(key) not in self._store:
+        """Marks a run as damaged if the state from which it must resume is missing."""
+        if self.length(key) and self._state(key) not in self._store:
             self.damage[key] = f"{self._state(key)} is missing"
-            self._surplus += self._rows(key)
-            del self._cuts[key]
+            self._to_remove += self._rows(key)
+            del self._boundaries[key]
 
-    def lived(self, key: str) -> int:
-        """How many generations of a run are stored."""
-        return self._cuts.get(key, [0])[-1]
+    def length(self, key: str) -> int:
+        """Returns how many generations of a run are stored."""
+        return self._boundaries.get(key, [0])[-1]
 
     def state(self, key: str) -> bytes | None:
-        """The packed state from which a run goes on, unless it has yet to begin."""
-        return self._store[self._state(key)] if self.lived(key) else None
+        """Returns the serialized state from which a run resumes, or None if it has not begun."""
+        return self._store[self._state(key)] if self.length(key) else None
 
     def add(self, key: str, piece: Piece) -> None:
-        """Store the next piece of a run."""
+        """Stores the next piece of a run."""
         self._store[f"{key}.{piece.end}.state"] = piece.state
         self._store[f"{key}.{piece.first}-{piece.end}.rows"] = piece.rows
         if piece.first:
             del self._store[self._state(key)]
-        self._cuts.setdefault(key, [0]).append(piece.end)
+        self._boundaries.setdefault(key, [0]).append(piece.end)
 
     def fail(self, key: str, why: str) -> None:
-        """Note that a run cannot go on."""
+        """Records why a run failed."""
         self._store[f"{key}.failed"] = why.encode(errors="replace")
         self.errors[key] = why
 
     def parts(self, key: str, table: TableName) -> Iterator[dict[str, Any]]:
-        """A run's records for one table, piece by piece."""
+        """Yields a run's records for one table, piece by piece."""
         wanted = (table, LAST_CHAMPION) if table == "champions" else (table,)
         tables: dict[str, dict[str, Any]] = {}
         for name in self._rows(key):
-            tables = unpack(self._store[name], *wanted)
+            tables = deserialize(self._store[name], *wanted)
             if table in tables:
                 yield tables[table]
         # The last champion is among the others already if a change comes next.
@@ -117,11 +117,11 @@ class RunStore:
             yield last
 
     def first_piece(self, key: str, *tables: str) -> dict[str, dict[str, Any]]:
-        """Those of the named tables that a run's first piece holds."""
-        return unpack(self._store[self._rows(key)[0]], *tables)
+        """Returns those of the named tables that a run's first piece holds."""
+        return deserialize(self._store[self._rows(key)[0]], *tables)
 
     def _rows(self, key: str) -> list[str]:
-        return [f"{key}.{first}-{end}.rows" for first, end in pairwise(self._cuts[key])]
+        return [f"{key}.{first}-{end}.rows" for first, end in pairwise(self._boundaries[key])]
 
     def _state(self, key: str) -> str:
-        return f"{key}.{self.lived(key)}.state"
+        return f"{key}.{self.length(key)}.state"

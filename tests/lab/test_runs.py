@@ -1,4 +1,4 @@
-"""The bench, its driver and its charts, without a browser."""
+"""The runs of a tab, their driver and their charts, without a browser."""
 
 import asyncio
 import re
@@ -7,67 +7,66 @@ import numpy as np
 import pytest
 
 import tutee
-from tutee.lab.driver import Driver
 from tutee.lab.figures import chart
-from tutee.lab.form import MOST
-from tutee.lab.runs import LATEST, WINNER, Bench, Pick, Pupil
+from tutee.lab.form import MAXIMA
+from tutee.lab.runs import LATEST, WINNER, ArmRuns, ChampionId, Driver
 
 SMALL = {"replicates": 1, "generations": 12, "population.size": 8, "environment.at": [4]}
 
 
-def bench_of(preset="parity", **more):
-    return Bench(tutee.load(preset, SMALL | more))
+def runs_of(preset="parity", **more):
+    return ArmRuns(tutee.load(preset, SMALL | more))
 
 
 def test_a_run_halts_at_its_end_and_then_goes_on_to_the_limit(monkeypatch):
-    monkeypatch.setitem(MOST, "generations", 15)
-    bench = bench_of()
-    for lived in 12, 15, 15:
-        bench.step(100)
-        assert [rows.height for rows in bench.view().rows.values()] == [lived, lived]
+    monkeypatch.setitem(MAXIMA, "generations", 15)
+    runs = runs_of()
+    for done in 12, 15, 15:
+        runs.step(100)
+        assert [rows.height for rows in runs.view().rows.values()] == [done, done]
 
 
 def test_a_reversal_shows_before_it_has_happened():
-    bench = bench_of()
-    bench.step(11)
-    bench.reverse()
-    assert bench.view().changes == [4, 12]
+    runs = runs_of()
+    runs.step(11)
+    runs.reverse()
+    assert runs.view().changes == [4, 12]
 
 
 def test_the_default_rival_is_the_last_that_tried_to_win():
-    bench = bench_of("tic-tac-toe")
-    bench.challenge(Pick("culture", WINNER))
-    bench.step(2)
-    assert bench.view().match.champion.generation == 2
-    bench.step(5)
-    assert bench.view().match.champion.generation == 3
-    bench.challenge(Pick("culture", LATEST))
-    assert bench.view().match.reversed_share == 1
+    runs = runs_of("tic-tac-toe")
+    runs.new_game(ChampionId("culture", WINNER))
+    runs.step(2)
+    assert runs.view().match.champion.generation == 2
+    runs.step(5)
+    assert runs.view().match.champion.generation == 3
+    runs.new_game(ChampionId("culture", LATEST))
+    assert runs.view().match.reversed_share == 1
 
 
 def test_a_game_keeps_its_rival_and_ignores_illegal_moves():
-    bench = bench_of("tic-tac-toe")
-    bench.challenge(Pick("culture", LATEST))
-    bench.move(4)
-    match = bench.view().match
-    bench.step(3)
-    bench.move(4)
-    assert bench.view().match == match
+    runs = runs_of("tic-tac-toe")
+    runs.new_game(ChampionId("culture", LATEST))
+    runs.move(4)
+    match = runs.view().match
+    runs.step(3)
+    runs.move(4)
+    assert runs.view().match == match
     assert len(match.position.moves) == 2
 
 
 def test_a_pupil_without_a_lesson_has_no_picture():
-    bench = bench_of(**{"network.hidden": []})
-    bench.look(Pupil("culture", 11))
-    assert bench.view().pictures == []
+    runs = runs_of(**{"network.hidden": []})
+    runs.select(PupilId("culture", 11))
+    assert runs.view().pictures == []
 
 
 @pytest.mark.parametrize("column", ["fitness_mean", "learning_steps", "reversed_share"])
 def test_a_curve_reads_back_against_its_axis(column):
-    bench = bench_of()
-    bench.step(11)
-    view = bench.view()
-    svg = str(chart(view, column))
+    runs = runs_of()
+    runs.step(11)
+    view = runs.view()
+    svg = str(chart(column, view.rows, view.changes, 12))
     levels = [float(text) for text in re.findall(r'class="level">([^<]+)</text>', svg)]
     for arm, rows in view.rows.items():
         path = re.search(rf'd="M([^"]*) h0"[^>]*data-arm="{arm}"', svg)[1]
@@ -78,7 +77,8 @@ def test_a_curve_reads_back_against_its_axis(column):
 
 
 def test_a_measure_that_is_not_recorded_says_so():
-    assert "Not recorded" in str(chart(bench_of(measures={"record": []}).view(), "links"))
+    rows = runs_of(measures={"record": []}).view().rows
+    assert "Not recorded" in str(chart("links", rows, [], 12))
 
 
 def test_the_driver_reports_a_failure_and_carries_on():
@@ -87,7 +87,7 @@ def test_the_driver_reports_a_failure_and_carries_on():
         driver = Driver(reports.put, 10_000)
         serving = asyncio.create_task(driver.serve())
         driver.start(tutee.load("parity", SMALL))
-        driver.order(lambda bench: 1 / 0)
+        driver.submit(lambda runs: 1 / 0)
         assert (await reports.get()).notice == "The run failed: division by zero"
         driver.start(tutee.load("parity", SMALL))
         driver.toggle()
