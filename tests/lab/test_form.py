@@ -65,7 +65,12 @@ def test_a_bad_value_gets_a_message_at_its_field(key, entry, message):
 
 
 def test_an_error_about_an_unchanged_setting_shows_at_the_change_that_caused_it():
-    entries = {"seed": 5, "network.weight_bound": 1, "culture.noise": 2, "network.dormant_nodes": 16}
+    entries = {
+        "seed": 5,
+        "network.weight_bound": 1,
+        "culture.noise": 2,
+        "network.dormant_nodes": 16,
+    }
     faults = read("parity", entries).faults
     assert faults.keys() == {"network.weight_bound", "culture.noise"}
     assert "initial_weight" in faults["network.weight_bound"]

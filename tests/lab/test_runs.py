@@ -9,7 +9,7 @@ import pytest
 import tutee
 from tutee.lab.figures import chart
 from tutee.lab.form import MAXIMA
-from tutee.lab.runs import LATEST, WINNER, ArmRuns, ChampionId, Driver
+from tutee.lab.runs import LATEST, WINNER, ArmRuns, ChampionId, Driver, PupilId
 
 SMALL = {"replicates": 1, "generations": 12, "population.size": 8, "environment.at": [4]}
 

@@ -1,4 +1,4 @@
-"""The commands that simulate nothing: ``presets``, ``settings``, ``status``, ``report``, ``export``."""
+"""The commands that only read: presets, settings, status, report and export."""
 
 import sys
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The commands that simulate: ``run``, ``reproduce``, ``check`` and ``lab``."""
+"""The commands that simulate: run, reproduce, check and lab."""
 
 import importlib.util
 import threading
