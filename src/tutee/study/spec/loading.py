@@ -62,9 +62,10 @@ def make_study(
     found = {file: home / os.path.expanduser(to) for file, to in moved.items()}  # noqa: PTH111
     for reference in study.references:
         if reference.text.startswith(OBJECT_PREFIX) and reference.text not in attachments:
+            lost = reference.text.removeprefix(OBJECT_PREFIX)
             raise InputError(
-                f"{reference.key} was the Python object {reference.text.removeprefix(OBJECT_PREFIX)}, which "
-                "a file cannot hold; hand it to tutee.load again, or name it as 'file.py:name'",
+                f"{reference.key} was the Python object {lost}, which a file cannot hold; "
+                "hand it to tutee.load again, or name it as 'file.py:name'",
                 reference.key,
             )
         if (file := file_of(reference)) and file not in places:
