@@ -197,20 +197,25 @@ def iterates(**kwargs):
     return Named(sum(kwargs.values()))
 
 
-@pytest.mark.parametrize("constructor", [Gets, Indexes, Named, Forwards, Pops])
+@pytest.mark.parametrize("constructor", [Named, Forwards, Pops])
 def test_parameters_reach_the_constructor_or_an_attribute_or_are_refused(constructor):
     def fitness(**parameters):
         return rows_of(gym(id=constructor, steps=99, parameters=parameters), 1)["fitness_mean"]
 
     assert fitness(size=10) == [50]
     assert fitness(size=10, reward=2) == [100]
-    with pytest.raises(InputError, match=r"parameters\.rewad is not one .* did you mean 'reward'"):
+    with pytest.raises(InputError, match="unknown parameter 'rewad'; did you mean 'reward'"):
         fitness(size=10, rewad=2)
 
 
-@pytest.mark.parametrize("constructor", [computes_the_name, iterates])
-def test_a_constructor_that_may_read_any_keyword_gets_them_all(constructor):
+@pytest.mark.parametrize("constructor", [Gets, Indexes, computes_the_name, iterates])
+def test_a_constructor_that_accepts_any_keyword_gets_them_all(constructor):
     assert rows_of(gym(id=constructor, steps=99, parameters={"size": 10}), 1)["chance"] == [50]
+
+
+def test_an_attribute_may_be_a_numpy_number():
+    env = type("Env", (Corridor,), {"reward": np.float32(1), "length": np.int64(10)})
+    assert rows_of(gym(id=env, parameters={"reward": 2, "length": 4}), 1)["fitness_mean"] == [8]
 
 
 def test_a_subclass_of_cartpole_that_forwards_keywords_keeps_its_attributes():
@@ -329,10 +334,23 @@ def test_chance_follows_an_environment_that_was_edited(register, tmp_path):
         assert rows_of(register(FromFile), 1)["chance"] == [10 * reward]
 
 
+def test_chance_follows_a_change_in_a_rare_reward():
+    prize = [1]
+
+    class Lottery(Corridor):
+        def reset(self, *, seed=None, options=None):
+            self.length, self.reward = 1, prize[0] * (seed == 1000)
+            return super().reset(seed=seed)
+
+    for prize[0] in (1, 2):
+        task, _, world = stage(gym(id=Lottery, reuse=True))
+        assert task.chance(world) == prize[0] / episodes.MAX_RANDOM_EPISODES
+
+
 def test_chance_is_estimated_once_for_all_pieces_of_a_run(register, monkeypatch):
-    calls, estimate = [], episodes._estimate
-    monkeypatch.setattr(episodes, "_estimate", lambda play: calls.append(1) or estimate(play))
-    monkeypatch.setattr(episodes, "_estimates", {})
+    calls, estimate = [], episodes._sample
+    monkeypatch.setattr(episodes, "_sample", lambda play: calls.append(1) or estimate(play))
+    episodes._kept_episodes.cache_clear()
     job, state = job_of(register(lambda: Named(1))), None
     for until in (1, 2, 3):
         state = advance(job, state, until).state
@@ -352,8 +370,7 @@ def test_chance_on_frozen_lake_is_near_its_exact_value():
         ]
     assert value[0] == pytest.approx(0.01394, abs=1e-5)
     task, _, world = stage(gym(id="FrozenLake-v1", steps=0))
-    standard_error = (value[0] / 19_000) ** 0.5
-    assert task.chance(world) == pytest.approx(value[0], abs=3 * standard_error)
+    assert task.chance(world) == pytest.approx(value[0], abs=0.004)
 
 
 def test_random_actions_are_independent_of_the_environments_random_numbers():

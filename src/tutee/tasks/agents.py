@@ -13,38 +13,79 @@ from tutee.model.network import Networks
 from tutee.tasks.user_code import numbers
 
 
-class Sight(NamedTuple):
-    """What was shown in one call."""
+class ShownStimuli(NamedTuple):
+    """The arguments of one call of `Agents`."""
 
     values: Floats
-    """[owner, step, input]. One owner stands for everybody."""
+    """[agent, stimulus, input]. If the first axis has length 1, all agents were shown the same."""
     active: NDArray[np.bool_] | None
 
 
 class Agents:
-    """Call it with stimuli to get every agent's outputs. `len` gives the number of agents."""
+    """A population of networks, as a function from stimuli to every agent's outputs.
+
+    tutee passes one to the ``score`` method of your task, and gives two to your measures. You never
+    construct one. ``len(agents)`` is the number of agents. It varies between calls of ``score``,
+    since teachers are scored apart from the others to find out what they will teach.
+
+    Examples
+    --------
+    A task that rewards agents for repeating their first input:
+
+    >>> import tutee
+    >>> class Repeat:
+    ...     inputs, outputs = 2, 1
+    ...
+    ...     def score(self, agents, rng):
+    ...         stimuli = rng.random((20, self.inputs))
+    ...         outputs = agents(stimuli)  # [agent, stimulus, output]
+    ...         return -abs(outputs[:, :, 0] - stimuli[:, 0]).mean(axis=1)
+    >>> tutee.check_task(Repeat)
+    []
+    """
 
     def __init__(self, count: int, inputs: int, answer: Callable[[Stimuli], Floats]) -> None:
-        """`answer` gives [step, output, agent]."""
+        # `answer` returns [stimulus, output, agent].
         self._count, self._inputs, self._answer = count, inputs, answer
-        self.sights: list[Sight] | None = None
-        """Set this to a list to have all that is shown kept in it."""
+        self.shown: list[ShownStimuli] | None = None
+        """For tutee's use: if this is a list, every call is appended to it."""
         self.mirrored = False
-        """Whether each output y is given as 1 - y."""
+        """For tutee's use: whether each output y is returned as 1 - y."""
 
     @classmethod
     def of(cls, networks: Networks) -> Self:
-        """The agents that have these networks."""
+        """Returns the agents that have these networks."""
         return cls(networks.agents, networks.anatomy.inputs, lambda s: respond(networks, s))
 
     def __len__(self) -> int:
+        """Returns the number of agents."""
         return self._count
 
     def __call__(self, stimuli: ArrayLike, active: ArrayLike | None = None) -> NDArray[np.float64]:
-        """[agent, stimulus, output], each from 0 to 1.
+        """Returns every agent's outputs for some stimuli.
 
-        `stimuli` is [stimulus, input] for all alike, or [agent, stimulus, input]. An agent that is
-        not `active`, such as one whose episode has ended, will not teach these stimuli.
+        A call changes no agent, and networks have no memory, so call it as often as you need. All
+        that a teacher is shown while it is scored becomes the lesson that it gives.
+
+        Parameters
+        ----------
+        stimuli : array_like
+            ``[stimulus, input]`` to show all agents the same, or ``[agent, stimulus, input]`` to
+            show each its own.
+        active : array_like of bool, optional
+            ``[agent]``. An agent that is not active, such as one whose episode has ended, still
+            answers, but will not teach these stimuli. By default all are active.
+
+        Returns
+        -------
+        numpy.ndarray
+            ``[agent, stimulus, output]``, each from 0 to 1.
+
+        Raises
+        ------
+        InputError
+            If an argument has the wrong shape, or holds anything but finite numbers of a size
+            that networks can take.
         """
         shape: dict[str, Any] = {"stimuli": None, "inputs": self._inputs}
         if np.ndim(stimuli) > 2:
@@ -53,31 +94,31 @@ class Agents:
         values = checked.astype(np.float32).reshape(-1, *checked.shape[-2:])
         if active is not None:
             active = numbers(active, "active", {"agents": self._count}) != 0
-        if self.sights is not None:
-            self.sights.append(Sight(values, active))
+        if self.shown is not None:
+            self.shown.append(ShownStimuli(values, active))
         outputs = self._answer(Stimuli(values, np.full(len(values), values.shape[1])))
         answers = np.array(outputs[:, :, : self._count].transpose(2, 0, 1), np.float64, order="C")
         return 1 - answers if self.mirrored else answers
 
 
-def recalled(sights: Sequence[Sight], agents: int) -> Stimuli:
-    """All that each agent was shown while it was active."""
-    if not any(active is None or active.any() for _, active in sights):
+def lessons_from(shown: Sequence[ShownStimuli], agents: int) -> Stimuli:
+    """Returns all that each agent was shown while it was active."""
+    if not any(active is None or active.any() for _, active in shown):
         raise InputError("score must show its agents something, as in agents(stimuli)")
-    if all(len(values) == 1 and active is None for values, active in sights):
-        return shared(np.concatenate([values[0] for values, _ in sights]))
+    if all(len(values) == 1 and active is None for values, active in shown):
+        return shared(np.concatenate([values[0] for values, _ in shown]))
     met = []
-    for values, active in sights:
-        owners = np.arange(agents) if active is None else active.nonzero()[0]
-        seen = np.broadcast_to(values, (agents, *values.shape[1:]))[owners]
-        met.append((owners.repeat(values.shape[1]), seen.reshape(-1, values.shape[2])))
-    return by_owner(met, agents)
+    for values, active in shown:
+        seen_by = np.arange(agents) if active is None else active.nonzero()[0]
+        seen = np.broadcast_to(values, (agents, *values.shape[1:]))[seen_by]
+        met.append((seen_by.repeat(values.shape[1]), seen.reshape(-1, values.shape[2])))
+    return by_agent(met, agents)
 
 
-def by_owner(met: Sequence[tuple[Integers, Floats]], agents: int) -> Stimuli:
-    """Sort batches of stimuli, each [row] of owners and [row, input], into a lesson for each."""
-    owners, rows = map(np.concatenate, zip(*met, strict=True))
-    lengths = np.bincount(owners, minlength=agents).astype(np.int64)
+def by_agent(met: Sequence[tuple[Integers, Floats]], agents: int) -> Stimuli:
+    """Returns each agent's stimuli, from batches of agents, [row], and stimuli, [row, input]."""
+    seen_by, rows = map(np.concatenate, zip(*met, strict=True))
+    lengths = np.bincount(seen_by, minlength=agents).astype(np.int64)
     values = np.zeros((agents, lengths.max(), rows.shape[1]), np.float32)
-    values[np.arange(lengths.max()) < lengths[:, None]] = rows[owners.argsort(kind="stable")]
+    values[np.arange(lengths.max()) < lengths[:, None]] = rows[seen_by.argsort(kind="stable")]
     return Stimuli(values, lengths)

@@ -1,39 +1,45 @@
-"""A user's class behind the task protocol. Nothing that it returns is trusted."""
+"""Runs a user's class as a task, and checks all that it returns."""
 
 import inspect
-from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from tutee.compiled.lanes import Floats
-from tutee.errors import InputError
+from tutee.errors import InputError, unknown
 from tutee.model.activation import MAX_STIMULUS, Stimuli, shared
 from tutee.model.network import Networks
 from tutee.model.selection import Fitness
 from tutee.model.settings import MAX_INPUTS, MAX_OUTPUTS
-from tutee.tasks.agents import Agents, recalled
+from tutee.tasks.agents import Agents, lessons_from
 from tutee.tasks.patterns import score
 from tutee.tasks.protocol import Assessment, Task, World
 from tutee.tasks.settings import Dimensions, PythonSettings, TaskSettings
-from tutee.tasks.user_code import calling, numbers, unknown_parameter
+from tutee.tasks.user_code import calling, numbers
 
 MAX_CASES = 1_000_000
-GUESSERS = 32
+RANDOM_AGENTS = 32
 """How many agents that know nothing are scored for the chance level."""
 
 
-class Instance:
-    """The class, made with one set of parameters."""
+class UserObject:
+    """An instance of the user's class, with a default for each member that it lacks."""
 
-    def __init__(self, maker: Any, parameters: Mapping[str, Any]) -> None:
-        _check_call(maker, parameters)
-        self.own = maker(**parameters)
+    def __init__(self, user_class: Any, settings: TaskSettings) -> None:
+        if not inspect.isclass(user_class):
+            raise InputError(f"task.code must be a class, not a {type(user_class).__name__}")
+        # A dump is a deep copy, so the class cannot change the settings.
+        parameters = settings.model_dump()["parameters"]
+        known = inspect.signature(user_class).parameters
+        if not any(each.kind is each.VAR_KEYWORD for each in known.values()):
+            for name in sorted(parameters.keys() - known.keys()):
+                raise unknown("parameter", name, known, "task.parameters")
+        self.instance = user_class(**parameters)
         self.inputs = self._count("inputs", MAX_INPUTS)
         self.outputs = self._count("outputs", MAX_OUTPUTS)
         if not (self.has("score") or self.has("examples")):
             raise InputError("it needs a method score(self, agents, rng) or examples(self)")
-        if self.has("reverse") != hasattr(self.own, "cases"):
+        if self.has("reverse") != hasattr(self.instance, "cases"):
             raise InputError("cases and reverse(self, cases) go together; give both or neither")
         self.cases = self._count("cases", MAX_CASES) if self.has("reverse") else 1
         if not (self.has("reverse") or self.has("score")):
@@ -41,34 +47,30 @@ class Instance:
         self._mirrored = np.zeros(1, bool)
 
     def has(self, method: str) -> bool:
-        """Whether the class has one of the optional methods."""
-        return callable(getattr(self.own, method, None))
+        """Returns whether the class has one of the optional methods."""
+        return callable(getattr(self.instance, method, None))
 
     def _count(self, name: str, most: int) -> int:
-        value = getattr(self.own, name, None)
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, int | np.integer)
-            or not 0 < value <= most
-        ):
+        value: Any = getattr(self.instance, name, None)
+        if not (np.issubdtype(type(value), np.integer) and 0 < value <= most):
             raise InputError(f"its {name} must be a whole number from 1 to {most:,}, not {value!r}")
         return int(value)
 
-    def enter(self, world: World) -> None:
-        """Hand the reversal to the class, or else mirror outputs and answers for it."""
+    def set_world(self, world: World) -> None:
+        """Tells the instance what is reversed, or else mirrors outputs and answers for it."""
         if self.has("reverse"):
-            self.own.reverse(world.reversed.copy())
+            self.instance.reverse(world.reversed.copy())
         else:
             self._mirrored = world.reversed
 
     def score(self, agents: Agents, key: int) -> Fitness:
-        """[agent]"""
+        """Returns [agent]: the fitness that the instance gives."""
         agents.mirrored = bool(self._mirrored[0])
-        fitness = self.own.score(agents, np.random.default_rng(key))
+        fitness = self.instance.score(agents, np.random.default_rng(key))
         return numbers(fitness, "what score returns", {"agents": len(agents)})
 
     def examples(self) -> tuple[Stimuli, Floats]:
-        """With the answers that are right in this world."""
+        """Returns the stimuli, and the answers that are right in this world."""
         stimuli, answers = self._examples()
         if len(self._mirrored) not in (1, len(answers)):
             raise InputError("examples must return the same rows every time")
@@ -79,7 +81,7 @@ class Instance:
             raise InputError(
                 "learning.cycles and measures.probes = 'patterns' need a method examples(self)"
             )
-        pair = self.own.examples()
+        pair = self.instance.examples()
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError("examples must return a pair: the stimuli and their right answers")
         shape = {"examples": None, "inputs": self.inputs}
@@ -90,92 +92,80 @@ class Instance:
             raise InputError("the examples' answers must lie from 0 to 1, as outputs do")
         return shared(stimuli), answers.astype(np.float32)
 
-    def guessers(self, spread: float) -> Agents:
-        """Agents whose outputs are uniform within `spread` of a half."""
+    def random_agents(self, spread: float) -> Agents:
+        """Returns agents whose outputs are uniform within `spread` of a half."""
         rng = np.random.default_rng(0)
 
         def guess(stimuli: Stimuli) -> Floats:
-            shape = stimuli.values.shape[1], self.outputs, GUESSERS
+            shape = stimuli.values.shape[1], self.outputs, RANDOM_AGENTS
             return rng.uniform(0.5 - spread, 0.5 + spread, shape).astype(np.float32)
 
-        return Agents(GUESSERS, self.inputs, guess)
+        return Agents(RANDOM_AGENTS, self.inputs, guess)
 
-    def recall(self, agents: Agents, key: int) -> Stimuli:
-        """What agents meet while they are scored."""
+    def experience(self, agents: Agents, key: int) -> Stimuli:
+        """Returns the stimuli that agents are shown while they are scored."""
         if not self.has("score"):
             return self.examples()[0]
-        agents.sights = []
+        agents.shown = []
         self.score(agents, key)
-        return recalled(agents.sights, len(agents))
+        return lessons_from(agents.shown, len(agents))
 
     def chance(self) -> float:
-        """Under squared error a steady half beats guessing, and in control it often loses."""
+        """Returns the fitness of an agent that knows nothing."""
         if self.has("chance"):
-            return float(numbers(self.own.chance(), "what chance returns", {}))
+            return float(numbers(self.instance.chance(), "what chance returns", {}))
         if not self.has("score"):
             return 1 - float(self.examples()[1].var(axis=0, dtype=np.float64).mean())
+        # Under squared error a steady half beats guessing, and in control it often loses.
         return max(
-            float(np.mean([self.score(self.guessers(spread), key) for key in range(8)]))
+            float(np.mean([self.score(self.random_agents(spread), key) for key in range(8)]))
             for spread in (0, 0.5)
         )
 
 
-def _check_call(maker: Any, parameters: Mapping[str, Any]) -> None:
-    if not inspect.isclass(maker):
-        raise InputError(f"task.code must be a class, not a {type(maker).__name__}")
-    known = inspect.signature(maker).parameters
-    if not any(each.kind is each.VAR_KEYWORD for each in known.values()):
-        for name in sorted(parameters.keys() - known.keys()):
-            raise unknown_parameter(name, known)
-
-
 class PythonTask(Task):
-    """The class is made anew for each state of the world."""
+    """A user's class as a task. Each state of the world gets a new instance."""
 
-    def __init__(self, settings: PythonSettings, maker: Any) -> None:
-        self._code, self._maker = settings.code, maker
+    def __init__(self, settings: PythonSettings, user_class: Any) -> None:
+        self._code, self._user_class = settings.code, user_class
         with calling(self._code):
-            self._first = first = self._make(settings)
+            self._first = first = UserObject(user_class, settings)
             self.cases = first.cases
-            first.enter(World(np.zeros(self.cases, bool), settings))
-            met = first.recall(first.guessers(0.5), 0)
-        self.dimensions = Dimensions(first.inputs, first.outputs, met.values.shape[1])
-        self._last: tuple[World | None, Instance] = None, first
+            first.set_world(World(np.zeros(self.cases, bool), settings))
+            stimuli = first.experience(first.random_agents(0.5), 0)
+        self.dimensions = Dimensions(first.inputs, first.outputs, stimuli.values.shape[1])
+        self._last: tuple[World | None, UserObject] = None, first
 
-    def _make(self, settings: TaskSettings) -> Instance:
-        # A dump is a deep copy, so the class cannot change the settings.
-        return Instance(self._maker, cast(PythonSettings, settings).model_dump()["parameters"])
-
-    def _in(self, world: World) -> Instance:
+    def _object_for(self, world: World) -> UserObject:
         if self._last[0] is not world:
-            made, first = self._make(world.task), self._first
+            made, first = UserObject(self._user_class, world.task), self._first
             if (made.inputs, made.outputs, made.cases) != (first.inputs, first.outputs, self.cases):
                 raise InputError("its inputs, outputs and cases cannot change during a run")
-            made.enter(world)
+            made.set_world(world)
             self._last = world, made
         return self._last[1]
 
     def check_world(self, world: World) -> None:
         with calling(self._code):
-            self._in(world)
+            self._object_for(world)
 
     def assess(self, networks: Networks, world: World, key: int) -> Assessment:
         if not self._first.has("score"):
             return Assessment(score(networks, *self.examples(world)))
         with calling(self._code):
-            return Assessment(self._in(world).score(Agents.of(networks), key))
+            return Assessment(self._object_for(world).score(Agents.of(networks), key))
 
     def experience(self, networks: Networks, world: World, key: int) -> Stimuli:
         with calling(self._code):
-            return self._in(world).recall(Agents.of(networks), key)
+            return self._object_for(world).experience(Agents.of(networks), key)
 
     def examples(self, world: World) -> tuple[Stimuli, Floats]:
         with calling(self._code):
-            return self._in(world).examples()
+            return self._object_for(world).examples()
 
     def chance(self, world: World) -> float:
         with calling(self._code):
-            return self._in(world).chance()
+            return self._object_for(world).chance()
 
     def describe(self) -> list[str]:
         has = self._first.has

@@ -1,13 +1,4 @@
-"""What every task declares, and the settings of the changing environment. Imports no Numba.
-
-Bit parity (L4.4, S4): answer 1 to an odd number of ones.
-
-The settings of a table. Imports no Numba.
-
-The settings of a Gymnasium environment. Imports neither Numba nor Gymnasium.
-
-The settings of a task that the user wrote. Imports no Numba.
-"""
+"""The settings of the tasks and of the changing environment. Imports no Numba or Gymnasium."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
@@ -18,12 +9,19 @@ from tutee.declaration import CODE, FILE, MAX_GENERATIONS, Generation, Section, 
 
 
 class Dimensions(NamedTuple):
-    """How large a task is."""
+    """How large a task is.
+
+    Attributes
+    ----------
+    inputs, outputs : int
+        The number of each that a network has.
+    stimuli : int
+        The most stimuli that one agent is shown in one assessment.
+    """
 
     inputs: int
     outputs: int
     stimuli: int
-    """The most that one agent meets in one assessment."""
 
 
 class TaskSettings(Section):
@@ -39,7 +37,7 @@ class TaskSettings(Section):
     """Whether there can be a fixed list of patterns with right answers."""
 
     def dimensions(self) -> Dimensions | None:
-        """The task's size, where the settings alone tell it."""
+        """Returns the task's size, or None if the settings alone do not tell it."""
         return None
 
 
@@ -59,7 +57,7 @@ class EnvironmentSettings(Section):
     over: int = setting(1, "Generations over which a change is spread.", ge=1, le=10_000)
 
     def planned(self, generations: int) -> list[int]:
-        """The changes within a run of this length, apart from random ones."""
+        """Returns the changes within a run of this length, apart from random ones."""
         periodic = range(self.every, generations, self.every) if self.every else ()
         return sorted({*(at for at in self.at if at < generations), *periodic})
 

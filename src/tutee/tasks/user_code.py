@@ -1,16 +1,14 @@
-"""The files and Python objects that settings refer to, and the loading of users' code.
+"""Loads and calls users' code, and checks what it returns. Imports no Numba.
 
-They are sent with each run, so a worker needs no shared file system, and a results folder keeps a
-copy. A code file and the modules beside it are imported from these bytes, into a package of their
-own. So two tasks may each have a ``helper.py``, and an edit takes effect without a restart.
-
-Calling code that is not tutee's, and checking what it hands over. Imports no Numba.
+The files and objects that settings refer to are sent with each run as attachments, so a worker
+needs no shared file system. A code file and the modules beside it are imported from these bytes,
+into a package of their own. So two tasks may each have a ``helper.py``, and an edit takes effect
+without a restart.
 """
 
 import ast
 import builtins
 import contextlib
-import difflib
 import functools
 import importlib
 import importlib.abc
@@ -18,8 +16,9 @@ import itertools
 import pkgutil
 import reprlib
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePath
 from types import ModuleType
@@ -37,6 +36,8 @@ Attachments: TypeAlias = Mapping[str, Any]
 """
 
 _PACKAGE_NUMBERS = itertools.count()
+_LOADING = threading.RLock()
+"""Without it, two threads that miss the cache of `load_file` would both run the file."""
 
 
 def source_file(reference: str) -> str | None:
@@ -81,7 +82,8 @@ def load_code(reference: str, attachments: Attachments) -> Any:
             for name, source in attachments.items()
             if name != file and name.endswith(".py") and PurePath(name).is_relative_to(folder)
         )
-        module = load_file(attachments.get(f"{file}:__file__", file), attachments[file], beside)
+        with _LOADING:
+            module = load_file(attachments.get(f"{file}:__file__", file), attachments[file], beside)
         return getattr(module, reference.rpartition(":")[2])
     except Exception as error:
         raise InputError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
@@ -91,47 +93,57 @@ def load_code(reference: str, attachments: Attachments) -> Any:
 def load_file(place: str, source: bytes, beside: tuple[tuple[PurePath, bytes], ...]) -> ModuleType:
     """Runs a code file that can import the modules `beside` it, and returns its module."""
     files = {path.with_suffix("").parts: (Path(place).parent / path, text) for path, text in beside}
-    importer = _Importer(files | {("__task__",): (Path(place), source)})
-    sys.meta_path.insert(0, importer)
+    package = f"tutee_user_{next(_PACKAGE_NUMBERS)}"
+    _IMPORTER.add(package, files | {("__task__",): (Path(place), source)})
     if (folder := str(Path(place).parent)) not in sys.path:
         sys.path.append(folder)  # for modules that are imported by a name in a string
-    return importlib.import_module(f"{importer.package}.__task__")
+    return importlib.import_module(f"{package}.__task__")
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Serves files, each a path and its bytes by the parts of its module's name, as one package."""
+    """Imports the modules of every package that `load_file` has made."""
 
-    def __init__(self, files: dict[tuple[str, ...], tuple[Path, bytes]]) -> None:
-        self.package, self._files = f"tutee_user_{next(_PACKAGE_NUMBERS)}", files
-        self._modules = {parts[:end] for parts in files for end in range(len(parts) + 1)}
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[Path, bytes] | None] = {}
+        """Each module's path and source by its full name. A folder has None."""
+
+    def add(self, package: str, files: dict[tuple[str, ...], tuple[Path, bytes]]) -> None:
+        """Makes a package importable. `files` are keyed by the parts of their modules' names."""
+        for parts, file in files.items():
+            for end in range(len(parts)):
+                self._files.setdefault(".".join([package, *parts[:end]]), None)
+            self._files[".".join([package, *parts])] = file
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
-        package, *parts = fullname.split(".")
-        if package != self.package or tuple(parts) not in self._modules:
+        if fullname not in self._files:
             return None
-        return ModuleSpec(fullname, self, is_package=tuple(parts) not in self._files)
+        return ModuleSpec(fullname, self, is_package=self._files[fullname] is None)
 
     def exec_module(self, module: ModuleType) -> None:
-        parts = tuple(module.__name__.split(".")[1:])
-        if file := self._files.get(parts) or self._files.get((*parts, "__init__")):
+        package = module.__name__.partition(".")[0]
+
+        def import_beside(
+            name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        ) -> ModuleType:
+            if not level and f"{package}.{name.partition('.')[0]}" in self._files:
+                globals, level = {"__package__": package}, 1
+            return __import__(name, globals, locals, fromlist, level)
+
+        if file := self._files[module.__name__] or self._files.get(f"{module.__name__}.__init__"):
             module.__file__ = str(file[0])
-            vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+            vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_beside}
             exec(compile(file[1], file[0], "exec"), vars(module))
 
-    def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> ModuleType:
-        if not level and (name.partition(".")[0],) in self._modules:
-            globals, level = {"__package__": self.package}, 1
-        return __import__(name, globals, locals, fromlist, level)
 
-
+_IMPORTER = _Importer()
 _OURS = str(Path(__file__).parent.parent), contextlib.__file__
 
 
 @contextlib.contextmanager
 def calling(reference: str) -> Iterator[None]:
-    """Turn whatever goes wrong inside into one message, with the line that it came from."""
+    """Raises any error in the block as an InputError that names the user's code and its line."""
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -141,12 +153,13 @@ def calling(reference: str) -> Iterator[None]:
         if theirs:
             frame = [each for each in theirs if each.filename == theirs[0].filename][-1]
             place = f" ({Path(frame.filename).name}, line {frame.lineno}, in {frame.name})"
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        raise InputError(f"{reference}: {kind}{error}{place}") from error
+        if isinstance(error, InputError):
+            raise InputError(f"{reference}: {error}{place}", error.key) from error
+        raise InputError(f"{reference}: {type(error).__name__}: {error}{place}") from error
 
 
 def load_function(reference: str, attachments: Attachments) -> Callable[..., Any]:
-    """The user's function that a setting refers to."""
+    """Returns the user's function that a setting refers to, or raises InputError."""
     function: Callable[..., Any] = load_code(reference, attachments)
     if not callable(function):
         raise InputError(f"{reference} must be a function, not {reprlib.repr(function)}")
@@ -156,7 +169,10 @@ def load_function(reference: str, attachments: Attachments) -> Callable[..., Any
 def numbers(
     given: Any, what: str, shape: dict[str, int | None], bound: float = 1e100
 ) -> NDArray[np.float64]:
-    """A fresh array of finite numbers. `shape` names each axis, with its length if that is set."""
+    """Returns a C-ordered copy of what a user's code gave, or raises InputError about `what`.
+
+    `shape` names each axis, with its length or None for any. Values must lie within ±`bound`.
+    """
     array = np.asarray(given)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} must be numbers, not {reprlib.repr(given)}")
@@ -171,11 +187,3 @@ def numbers(
     if not (within := abs(array) <= bound).all():
         raise InputError(f"{what} must be finite and within ±{bound:g}, not {array[~within][0]}")
     return array
-
-
-def unknown_parameter(name: str, known: Iterable[str]) -> InputError:
-    """The error for a misspelt key of ``task.parameters``."""
-    names = sorted(known)
-    near = difflib.get_close_matches(name, names, 1)
-    hint = f"did you mean {near[0]!r}?" if near else f"it has {', '.join(names) or 'none'}"
-    return InputError(f"task.parameters.{name} is not one of its parameters; {hint}")

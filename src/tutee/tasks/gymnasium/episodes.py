@@ -2,14 +2,13 @@
 
 import contextlib
 import copy
-import hashlib
+import functools
 import math
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import cloudpickle
 import numpy as np
+from gymnasium import Space
 from gymnasium.envs.classic_control.cartpole import CartPoleEnv, CartPoleVectorEnv
 from numpy.typing import NDArray
 
@@ -20,10 +19,16 @@ from tutee.tasks.user_code import numbers
 Policy = Callable[[Integers, Any], Sequence[Any]]
 """Gives the actions for the running episodes, from their indices and their observations."""
 
-MIN_RANDOM_EPISODES, MAX_RANDOM_EPISODES = 100, 20_000
-MAX_RANDOM_STEPS = 150_000
+Episode = tuple[float, int]
+"""The return of an episode, and its number of steps."""
+
+MIN_RANDOM_EPISODES, MAX_RANDOM_EPISODES = 100, 4000
+MAX_RANDOM_STEPS = 50_000
 RELATIVE_ERROR = 0.02
 """Random episodes are played until the standard error is below this share of the mean return."""
+
+REPLAYED_EPISODES = 20
+"""How many of an estimate's first episodes must come out the same for it to be used again."""
 
 _FULLY_RESET = "gymnasium.envs.classic_control.", "gymnasium.envs.toy_text."
 """The packages whose environments are known to keep nothing from one episode to the next."""
@@ -42,22 +47,20 @@ class EpisodeRunner:
         unwrapped = not (wrappers or spec.additional_wrappers)
         module = getattr(factory.constructor, "__module__", "")
         self.reuse = reuse or (unwrapped and module.startswith(_FULLY_RESET))
-        self._vectorised = (
-            unwrapped
-            and factory.constructor is CartPoleEnv
-            and not factory.arguments.get("render_mode")
-        )
+        self._arguments = spec.kwargs | factory.arguments
+        is_cartpole = unwrapped and factory.constructor is CartPoleEnv
+        self._vectorised = is_cartpole and not self._arguments.get("render_mode")
         self._idle: list[Env] = []
 
     def close(self) -> None:
-        """Close every environment that was kept, even if closing one of them fails."""
+        """Closes every environment that was kept, even if closing one of them fails."""
         with contextlib.ExitStack() as stack:
             while self._idle:
                 stack.callback(self._idle.pop().close)
 
     @contextlib.contextmanager
     def environments(self, count: int) -> Iterator[list[Env]]:
-        """Environments for `count` episodes. Afterwards they are closed, or kept for reuse."""
+        """Yields environments for `count` episodes, and then closes them or keeps them."""
         with contextlib.ExitStack() as stack:
             envs = []
             for _ in range(count):
@@ -69,7 +72,7 @@ class EpisodeRunner:
                 stack.pop_all()
 
     def play(self, seeds: list[int], policy: Policy) -> NDArray[np.float64]:
-        """The return of one episode from each seed."""
+        """Returns the total reward of one episode from each seed."""
         play = self._play_cartpoles if self._vectorised else self._play_separately
         return numbers(play(seeds, policy), "its rewards", {"episodes": None})
 
@@ -89,7 +92,7 @@ class EpisodeRunner:
         return returns
 
     def _play_cartpoles(self, seeds: list[int], policy: Policy) -> NDArray[np.float64]:
-        """The same returns as `_play_separately`, from Gymnasium's vector form of CartPole.
+        """Gives the same returns as `_play_separately`, from Gymnasium's vector form of CartPole.
 
         A vector environment takes one seed for all of its episodes. So each episode's first state
         is taken from a single environment, and written into the vector's public ``state``.
@@ -103,7 +106,7 @@ class EpisodeRunner:
         states = np.array([first_state[seed] for seed in seeds])
         returns, actions = np.zeros(len(seeds)), np.zeros(len(seeds), np.int64)
         running, observations = np.arange(len(seeds)), states.astype(np.float32)
-        vector: Any = CartPoleVectorEnv(len(seeds), self.factory.steps, **self.factory.arguments)
+        vector: Any = CartPoleVectorEnv(len(seeds), self.factory.steps, **self._arguments)
         with contextlib.closing(vector):
             self.factory.set_attributes(vector)
             vector.reset(seed=0)
@@ -115,73 +118,56 @@ class EpisodeRunner:
                 running = running[~(terminated | truncated)[running]]
         return returns
 
+    @functools.cached_property
+    def chance(self) -> float:
+        """The mean return of actions from ``action_space.sample()``, over a fixed series of seeds.
 
-class _RandomEpisode(NamedTuple):
-    reward: float
-    steps: int
+        The process keeps the episodes, since a run builds its task anew for every segment. They are
+        used again only if the first few, the best and the worst come out as they did, which shows
+        changes that the class and parameters do not, as in a data file or a global variable.
+        """
+        factory = self.factory
+        actions = copy.deepcopy(factory.action_space)  # seeding it must not affect other runs
+        play = functools.partial(self._play_randomly, actions)
+        kept = _kept_episodes(
+            factory.env_class, factory.steps, self.reuse, repr(factory.parameters)
+        )
+        played = kept.copy()
+        if played:
+            extremes = played.index(min(played)), played.index(max(played))
+            if any(play(at) != played[at] for at in {*range(REPLAYED_EPISODES), *extremes}):
+                played = []
+        if not played:
+            kept[:] = played = _sample(play)
+        return math.fsum(reward for reward, _ in played) / len(played)
 
-
-class _Estimate(NamedTuple):
-    mean: float
-    examples: dict[int, _RandomEpisode]
-    """Some of the episodes by number: the first few, the best and the worst."""
-
-
-_MAX_ESTIMATES = 256
-_estimates: dict[object, _Estimate] = {}
-_estimates_lock = threading.Lock()
-
-
-def random_return(runner: EpisodeRunner) -> float:
-    """The mean return of actions from ``action_space.sample()``, over a fixed series of seeds.
-
-    The estimate takes seconds, so the process keeps it. A kept one is used only for the same class
-    and registration, and only if its example episodes come out as they did. That notices changes
-    which the registration does not show, as in a data file or an imported module.
-    """
-    factory = runner.factory
-    action_space = copy.deepcopy(factory.action_space)  # seeding it must not affect other runs
-
-    def episode(number: int) -> _RandomEpisode:
+    def _play_randomly(self, actions: Space[Any], number: int) -> Episode:
         # With one seed for both, the actions would repeat the environment's own random numbers.
-        action_space.seed(2 * number + 1)
+        actions.seed(2 * number + 1)
         total, steps, ended = 0.0, 0, False
-        with runner.environments(1) as (env,):
+        with self.environments(1) as (env,):
             env.reset(seed=2 * number)
             while not ended:
-                _, reward, terminated, truncated, _ = env.step(action_space.sample())
+                _, reward, terminated, truncated, _ = env.step(actions.sample())
                 total, steps, ended = total + float(reward), steps + 1, terminated or truncated
-        return _RandomEpisode(total, steps)
-
-    key = factory.env_class, factory.steps, runner.reuse, repr(factory.parameters), _digest(factory)
-    kept = _estimates.get(key)
-    if kept and all(episode(number) == example for number, example in kept.examples.items()):
-        return kept.mean
-    estimate = _estimate(episode)
-    with _estimates_lock:
-        _estimates[key] = estimate
-        if len(_estimates) > _MAX_ESTIMATES:
-            del _estimates[next(iter(_estimates))]
-    return estimate.mean
+        return total, steps
 
 
-def _digest(factory: EnvFactory) -> bytes:
-    """A hash of the registration, with any code of the user's script and the globals it reads."""
-    try:
-        return hashlib.sha256(cloudpickle.dumps(factory.registration)).digest()
-    except Exception:  # an environment that stays in this process need not be picklable
-        return repr(factory.registration).encode()
+@functools.lru_cache(maxsize=128)
+def _kept_episodes(*key: object) -> list[Episode]:
+    """Returns the list, at first empty, in which the random episodes of an environment are kept."""
+    return []
 
 
-def _estimate(episode: Callable[[int], _RandomEpisode]) -> _Estimate:
-    played: list[_RandomEpisode] = []
+def _sample(play: Callable[[int], Episode]) -> list[Episode]:
+    """Plays episodes until their mean return is precise enough, or a limit is reached."""
+    played: list[Episode] = []
     while True:
-        played += map(episode, range(len(played), len(played) + MIN_RANDOM_EPISODES))
+        played += map(play, range(len(played), len(played) + MIN_RANDOM_EPISODES))
         rewards, steps = zip(*played, strict=True)
         returns = numbers(rewards, "its rewards", {"episodes": None})
-        mean = math.fsum(rewards) / len(played)
+        error = returns.std(ddof=1) / math.sqrt(len(played))
         # The comparison is strict, so play goes on while a sparse reward has not yet been seen.
-        precise = returns.std(ddof=1) / math.sqrt(len(played)) < RELATIVE_ERROR * abs(mean)
+        precise = error < RELATIVE_ERROR * abs(returns.mean())
         if precise or len(played) >= MAX_RANDOM_EPISODES or sum(steps) >= MAX_RANDOM_STEPS:
-            examples = 0, 1, 2, int(returns.argmin()), int(returns.argmax())
-            return _Estimate(mean, {number: played[number] for number in examples})
+            return played

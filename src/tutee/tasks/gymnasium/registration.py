@@ -2,20 +2,20 @@
 
 import contextlib
 import dataclasses
-import dis
 import importlib
 import inspect
 import itertools
-import re
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
+import numpy as np
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from tutee.errors import InputError
-from tutee.tasks.user_code import Attachments, load_code, unknown_parameter
+from tutee.errors import InputError, unknown
+from tutee.tasks.user_code import Attachments, load_code
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 
@@ -24,13 +24,6 @@ _DERIVED_IN_CARTPOLE: dict[str, Callable[[Any], float]] = {
     "polemass_length": lambda env: env.masspole * env.length,
 }
 """Attributes that CartPole's constructor computes from others, and that must follow them."""
-
-_LOOKUP = re.compile(
-    r"LOAD_(?:ATTR|METHOD) (?:get|pop)\nLOAD_CONST (\w+)\n"
-    r"(?:LOAD_(?:CONST|SMALL_INT|FAST\w*|GLOBAL) .*\n)?(?:PRE)?CALL "
-    r"|LOAD_CONST (\w+)\n(?:BINARY_SUBSCR|BINARY_OP 26\n)"
-)
-"""The instructions that follow ``kwargs`` in ``kwargs.get("name", 1)`` and ``kwargs["name"]``."""
 
 
 class Registration(NamedTuple):
@@ -42,12 +35,12 @@ class Registration(NamedTuple):
 
 
 def registration_key(env_id: str) -> str:
-    """The name of a `Registration` among a job's attachments."""
+    """Returns the name of a `Registration` among a job's attachments."""
     return f"the registration of {env_id}"
 
 
 def find(env_id: str, attachments: Attachments) -> Registration:
-    """Look ``task.id`` up in the attachments, in the user's code or in Gymnasium's registry."""
+    """Looks ``task.id`` up in the attachments, in the user's code or in Gymnasium's registry."""
     if sent := attachments.get(registration_key(env_id)):
         return Registration(*sent)
     module, colon, name = env_id.rpartition(":")
@@ -86,97 +79,61 @@ class EnvFactory:
     def __init__(self, registration: Registration, steps: int, parameters: dict[str, Any]) -> None:
         self.registration, self.steps, self.parameters = registration, steps, parameters
         self.constructor = _entry_point(registration.spec)
-        keywords, takes_others = _keywords(self.constructor)
-        self.attributes = {} if takes_others else _without(parameters, keywords)
-        with contextlib.closing(self._construct_first(keywords)) as env:
+        signature = inspect.signature(self.constructor).parameters.values()
+        keywords = {each.name for each in signature if each.kind is not each.VAR_KEYWORD}
+        named = {name: value for name, value in parameters.items() if name in keywords}
+        has_kwargs = len(keywords) < len(signature)
+        self.attributes = {
+            name: value
+            for name, value in parameters.items()
+            if name not in named and (not has_kwargs or self._rejects(named | {name: value}))
+        }
+        self.arguments = {key: it for key, it in parameters.items() if key not in self.attributes}
+        with contextlib.closing(self._construct(self.arguments)) as env:
             for name, value in self.attributes.items():
                 _check_attribute(env.unwrapped, name, value, keywords)
             self.set_attributes(env.unwrapped)
             self.env_class = type(env.unwrapped)
             self.observation_space, self.action_space = env.observation_space, env.action_space
 
-    @property
-    def arguments(self) -> dict[str, Any]:
-        """The constructor's keyword arguments, including those that were registered."""
-        return self.registration.spec.kwargs | _without(self.parameters, set(self.attributes))
-
     def make(self) -> Env:
-        """Build an environment, which the caller must close."""
-        return self._construct(self.set_attributes)
+        """Returns a new environment, which the caller must close."""
+        env = self._construct(self.arguments)
+        self.set_attributes(env.unwrapped)
+        return env
 
     def set_attributes(self, env: Any) -> None:
-        """Apply the parameters that are attributes to an unwrapped environment."""
+        """Applies the parameters that are attributes to an unwrapped environment."""
         for name, value in self.attributes.items():
             setattr(env, name, value)
         if self.attributes and (isinstance(env, CartPoleEnv) or self.constructor is CartPoleEnv):
             for name, formula in _DERIVED_IN_CARTPOLE.items():
                 setattr(env, name, formula(env))
 
-    def _construct(self, prepare: Callable[[Env], None]) -> Env:
+    def _construct(self, arguments: dict[str, Any]) -> Env:
+        spec, wrappers = self.registration
         # As keywords of `make`, parameters named like its own would not reach the constructor.
-        spec = dataclasses.replace(self.registration.spec, kwargs=self.arguments)
+        spec = dataclasses.replace(spec, kwargs=spec.kwargs | arguments)
         env = gymnasium.make(spec, self.steps, disable_env_checker=True)
         try:
-            for wrapper, arguments in self.registration.wrappers:
-                env = wrapper(env=env, **arguments)
-            prepare(env.unwrapped)
+            for wrapper, keywords in wrappers:
+                env = wrapper(env=env, **keywords)
         except BaseException:
             env.close()
             raise
         return env
 
-    def _construct_first(self, keywords: set[str]) -> Env:
-        """Build an environment. What ``**kwargs`` passes on in vain is moved to `attributes`."""
-        while True:
-            try:
-                return self._construct(lambda _: None)
-            except TypeError as error:
-                rejected = {
-                    name: value
-                    for name, value in _without(
-                        self.parameters, {*keywords, *self.attributes}
-                    ).items()
-                    if f"unexpected keyword argument {name!r}" in str(error)
-                    or "object.__init__() takes" in str(error)
-                }
-                if not rejected:
-                    raise
-                self.attributes |= rejected
-
-
-def _without(parameters: dict[str, Any], names: set[str]) -> dict[str, Any]:
-    return {name: value for name, value in parameters.items() if name not in names}
-
-
-def _keywords(constructor: Any) -> tuple[set[str], bool]:
-    """The keywords that a constructor is known to read, and whether it may read others.
-
-    Uses of ``**kwargs`` are found in the bytecode, because a worker may not have the source. Any
-    use but a lookup of a literal name means that other keywords may be read.
-    """
-    signature = inspect.signature(constructor).parameters.values()
-    names = {each.name for each in signature if each.kind is not each.VAR_KEYWORD}
-    kwargs = next((each.name for each in signature if each.kind is each.VAR_KEYWORD), None)
-    function = constructor.__init__ if inspect.isclass(constructor) else constructor
-    if kwargs is None or not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
-        return names, kwargs is not None
-
-    instructions = list(dis.get_instructions(function))
-    takes_others = not {"locals", "vars"}.isdisjoint(function.__code__.co_names)
-    for place, instruction in enumerate(instructions):
-        operand = instruction.argval
-        if kwargs in (operand if isinstance(operand, tuple) else (operand,)):
-            following = instructions[place + 1 : place + 5]
-            lookup = _LOOKUP.match("".join(f"{op.opname} {op.argval}\n" for op in following))
-            if lookup:
-                names.add(lookup[1] or lookup[2])
-            else:
-                takes_others = True
-    return names, takes_others
+    def _rejects(self, arguments: dict[str, Any]) -> bool:
+        """Returns whether ``**kwargs`` passes an argument on to a function that lacks it."""
+        try:
+            self._construct(arguments).close()
+        except Exception as error:  # any other fault recurs when the environment is built in full
+            return "unexpected keyword" in str(error) or "object.__init__() takes" in str(error)
+        return False
 
 
 def _check_attribute(env: Env, name: str, value: Any, keywords: set[str]) -> None:
-    """Raise InputError unless `env` has a public attribute of this name and kind of value."""
+    """Raises InputError unless `env` has a public attribute of this name and kind of value."""
     if isinstance(env, CartPoleEnv) and name in _DERIVED_IN_CARTPOLE:
         raise InputError(f"task.parameters.{name} follows from others; set those")
     settable = {
@@ -185,11 +142,11 @@ def _check_attribute(env: Env, name: str, value: Any, keywords: set[str]) -> Non
         if not key.startswith("_") and (kind := _kind(inspect.getattr_static(env, key)))
     }
     if name not in settable:
-        raise unknown_parameter(name, {*settable, *keywords})
+        raise unknown("parameter", name, sorted({*settable, *keywords}), "task.parameters")
     if _kind(value) != settable[name]:
         raise InputError(f"task.parameters.{name} must be {settable[name]}, not {value!r}")
 
 
 def _kind(value: Any) -> str | None:
-    kinds = (bool, "true or false"), (int | float, "a number"), (str, "text")
+    kinds = (bool | np.bool_, "true or false"), (Real, "a number"), (str, "text")
     return next((name for kind, name in kinds if isinstance(value, kind)), None)

@@ -1,8 +1,8 @@
 """Converts observations to a network's inputs, and its outputs to actions."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -23,7 +23,7 @@ class ObservationEncoder(NamedTuple):
 
     @classmethod
     def of(cls, space: spaces.Space[Any]) -> Self:
-        """The encoder that scales to ±1 each number of a Box that has both bounds."""
+        """Returns the encoder that scales to ±1 each number of a Box that has both bounds."""
         if not space.is_np_flattenable:
             raise InputError(f"its observations, {space}, have no fixed size")
         low, high = np.concatenate(list(_bounds(space)), axis=1)
@@ -48,7 +48,7 @@ class ObservationEncoder(NamedTuple):
 
 
 def _bounds(space: spaces.Space[Any]) -> Iterator[NDArray[np.float64]]:
-    """[low or high, input] for each part, in the order of `spaces.flatten`. Only a Box has any."""
+    """Yields [low or high, input] in the order of `spaces.flatten`, with NaN outside a Box."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for part in space.values() if isinstance(space, spaces.Dict) else space:
             yield from _bounds(part)
@@ -58,89 +58,47 @@ def _bounds(space: spaces.Space[Any]) -> Iterator[NDArray[np.float64]]:
         yield np.full((2, spaces.flatdim(space)), np.nan)
 
 
-class ActionDecoder(Protocol):
+class ActionDecoder(NamedTuple):
     """Turns a network's outputs into actions of one space."""
 
     size: int
     """The number of outputs."""
     linear: bool
     """Whether it takes the outputs before the sigmoid, which rounds strong ones to equal values."""
+    values: Callable[[Floats, NDArray[np.bool_]], NDArray[Any]]
+    """Takes outputs, [episode, output], and what is mirrored, [episode, 1]."""
+    space: Any
 
     def actions(self, outputs: Floats, mirrored: NDArray[np.bool_]) -> Sequence[Any]:
-        """An action for each row of `outputs`, [episode, output]. `mirrored` is [episode]."""
-
-
-def _strongest(outputs: Floats, mirrored: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """The index of each row's highest output, counted from the end in mirrored rows."""
-    chosen: NDArray[np.int64] = outputs.argmax(axis=1)
-    return np.where(mirrored, outputs.shape[1] - 1 - chosen, chosen)
-
-
-class DiscreteDecoder:
-    """An output for each action, and the strongest is taken. Mirrored, the first is the last."""
-
-    linear = True
-
-    def __init__(self, space: "spaces.Discrete[Any]") -> None:
-        self._start, self.size = int(space.start), int(space.n)
-
-    def actions(self, outputs: Floats, mirrored: NDArray[np.bool_]) -> Sequence[Any]:
-        return list((_strongest(outputs, mirrored) + self._start).tolist())
-
-
-class MultiDiscreteDecoder:
-    """A group of outputs for each component, in row-major order, read like a Discrete action."""
-
-    linear = True
-
-    def __init__(self, space: "spaces.MultiDiscrete[Any]") -> None:
-        edges = [0, *itertools.accumulate(space.nvec.ravel().tolist())]
-        self._space, self.size = space, edges[-1]
-        self._groups = [slice(*pair) for pair in itertools.pairwise(edges)]
-
-    def actions(self, outputs: Floats, mirrored: NDArray[np.bool_]) -> Sequence[Any]:
-        chosen = np.stack([_strongest(outputs[:, group], mirrored) for group in self._groups], 1)
-        start = self._space.start
-        return list((chosen.reshape(-1, *start.shape) + start).astype(self._space.dtype))
-
-
-class MultiBinaryDecoder:
-    """An output for each bit, which is 1 if the output is above a half. Mirrored, bits flip."""
-
-    linear = True
-
-    def __init__(self, space: spaces.MultiBinary) -> None:
-        self._space, self.size = space, spaces.flatdim(space)
-
-    def actions(self, outputs: Floats, mirrored: NDArray[np.bool_]) -> Sequence[Any]:
-        bits = (outputs > 0) ^ mirrored[:, None]
-        return list(bits.reshape(-1, *self._space.shape).astype(self._space.dtype))
-
-
-class BoxDecoder:
-    """An output for each number, stretched between its bounds. Mirrored, low is high."""
-
-    linear = False
-
-    def __init__(self, space: spaces.Box) -> None:
-        self._space, self.size = space, space.low.size
-
-    def actions(self, outputs: Floats, mirrored: NDArray[np.bool_]) -> Sequence[Any]:
-        low, high = self._space.low, self._space.high
-        shares = np.where(mirrored[:, None], 1 - outputs, outputs).reshape(-1, *low.shape)
-        return list((low * (1 - shares) + high * shares).clip(low, high).astype(low.dtype))
+        """Returns an action for each row of `outputs`. `mirrored` is [episode]."""
+        values = self.values(outputs, mirrored[:, None])
+        actions = values.reshape(-1, *self.space.shape).astype(self.space.dtype)
+        return list(actions.tolist() if isinstance(self.space, spaces.Discrete) else actions)
 
 
 def action_decoder(space: spaces.Space[Any]) -> ActionDecoder:
-    """The decoder for an action space. Raises InputError if there is none."""
-    if isinstance(space, spaces.Discrete):
-        return DiscreteDecoder(space)
-    if isinstance(space, spaces.MultiDiscrete):
-        return MultiDiscreteDecoder(space)
+    """Returns the decoder for an action space. Raises InputError if there is none."""
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
+        start, edges = np.ravel(space.start), [0, *counts.cumsum().tolist()]
+
+        def strongest(outputs: Floats, mirrored: NDArray[np.bool_]) -> Any:
+            groups = (outputs[:, first:end] for first, end in itertools.pairwise(edges))
+            chosen = np.stack([group.argmax(axis=1) for group in groups], axis=1)
+            return start + np.where(mirrored, counts - 1 - chosen, chosen)
+
+        return ActionDecoder(edges[-1], True, strongest, space)
     if isinstance(space, spaces.MultiBinary):
-        return MultiBinaryDecoder(space)
+        size = spaces.flatdim(space)
+        return ActionDecoder(size, True, lambda outputs, mirrored: (outputs > 0) ^ mirrored, space)
     if isinstance(space, spaces.Box) and space.is_bounded() and space.low.dtype.kind == "f":
-        return BoxDecoder(space)
+        low, high = space.low.ravel(), space.high.ravel()
+
+        def stretched(outputs: Floats, mirrored: NDArray[np.bool_]) -> Any:
+            shares = np.where(mirrored, 1 - outputs, outputs)
+            return (low * (1 - shares) + high * shares).clip(low, high)
+
+        return ActionDecoder(low.size, False, stretched, space)
     raise InputError(
         f"its actions are {space}; use Discrete, MultiDiscrete, MultiBinary or a bounded Box of "
         "floats"

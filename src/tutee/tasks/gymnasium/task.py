@@ -15,8 +15,8 @@ from tutee.compiled.lanes import Floats, Integers
 from tutee.errors import InputError
 from tutee.model.activation import Stimuli, respond
 from tutee.model.network import Networks, pick
-from tutee.tasks.agents import by_owner
-from tutee.tasks.gymnasium.episodes import EpisodeRunner, Policy, random_return
+from tutee.tasks.agents import by_agent
+from tutee.tasks.gymnasium.episodes import EpisodeRunner, Policy
 from tutee.tasks.gymnasium.registration import EnvFactory, find
 from tutee.tasks.gymnasium.spaces import ObservationEncoder, action_decoder
 from tutee.tasks.protocol import Assessment, Task, World
@@ -41,15 +41,13 @@ class GymnasiumTask(Task):
             limit = self._registration.spec.max_episode_steps
             self._steps = settings.steps or limit or DEFAULT_STEPS
             factory = self._runner(settings).factory
-            self._action_space = factory.action_space
             self._encoder = ObservationEncoder.of(factory.observation_space)
             self._decoder = action_decoder(factory.action_space)
-        self.dimensions = Dimensions(
-            self._encoder.size, self._decoder.size, self.cases * self._steps
-        )
+        stimuli = self.cases * self._steps
+        self.dimensions = Dimensions(self._encoder.size, self._decoder.size, stimuli)
 
     def _runner(self, settings: TaskSettings) -> EpisodeRunner:
-        """The runner for these parameters. Environments with other parameters are closed."""
+        """Returns the runner for these parameters, and closes the environments of the others."""
         parameters = cast(GymnasiumSettings, settings).parameters
         key = json.dumps(parameters, sort_keys=True)
         if key not in self._runners:
@@ -68,7 +66,7 @@ class GymnasiumTask(Task):
         with calling(self._settings.id):
             factory = self._runner(world.task).factory
             same_size = ObservationEncoder.of(factory.observation_space).size == self._encoder.size
-            if not (same_size and factory.action_space == self._action_space):
+            if not (same_size and factory.action_space == self._decoder.space):
                 raise InputError("its observations and actions cannot change during a run")
 
     def assess(self, networks: Networks, world: World, key: int) -> Assessment:
@@ -77,20 +75,19 @@ class GymnasiumTask(Task):
     def experience(self, networks: Networks, world: World, key: int) -> Stimuli:
         log: InputLog = []
         self._returns(networks, world, key, log)
-        return by_owner(log, networks.agents)
+        return by_agent(log, networks.agents)
 
     def _returns(
         self, networks: Networks, world: World, key: int, log: InputLog | None
     ) -> NDArray[np.float64]:
-        """Play every agent's episodes from the same seeds. Returns [agent, episode]."""
+        """Plays every agent's episodes from the same seeds. Returns [agent, episode]."""
         seeds = np.random.default_rng(key).integers(2**31, size=self.cases)
         count, returns = networks.agents * self.cases, []
         with calling(self._settings.id):
             runner = self._runner(world.task)
             for first in range(0, count, AT_ONCE):
-                agents, episodes = np.divmod(
-                    np.arange(first, min(first + AT_ONCE, count)), self.cases
-                )
+                batch = np.arange(first, min(first + AT_ONCE, count))
+                agents, episodes = np.divmod(batch, self.cases)
                 policy = self._policy(networks, agents, world.reversed[episodes], log)
                 returns.append(runner.play(seeds[episodes].tolist(), policy))
         return np.concatenate(returns).reshape(networks.agents, self.cases)
@@ -102,7 +99,7 @@ class GymnasiumTask(Task):
         mirrored: NDArray[np.bool_],
         log: InputLog | None,
     ) -> Policy:
-        """The policy by which `agents` play. `agents` and `mirrored` are [episode]."""
+        """Returns the policy by which `agents` play. `agents` and `mirrored` are [episode]."""
         players = pick(networks, np.ascontiguousarray(agents))
         values = np.zeros((len(agents), 1, self._encoder.size), np.float32)
         stimuli = Stimuli(values, np.ones(len(agents), np.int64))
@@ -117,15 +114,15 @@ class GymnasiumTask(Task):
         return policy
 
     def chance(self, world: World) -> float:
-        """The mean return of uniformly random actions, which mirroring does not change."""
+        """Returns the mean return of uniformly random actions, which mirroring does not change."""
         with calling(self._settings.id):
-            return random_return(self._runner(world.task))
+            return self._runner(world.task).chance
 
     def describe(self) -> list[str]:
         inputs, outputs, _ = self.dimensions
         return [
             f"{self._settings.id}: {inputs} input(s), and {outputs} output(s) for the actions "
-            f"{self._action_space}.",
+            f"{self._decoder.space}.",
             f"Fitness is the mean return of {self.cases} episode(s) of up to "
             f"{self._steps:,} steps. A reversal mirrors the controls.",
         ]
@@ -135,7 +132,7 @@ class GymnasiumTask(Task):
         return {"inputs": [{"centre": centre, "scale": scale} for centre, scale in scales]}
 
     def for_saved(self, encoding: Mapping[str, Any]) -> Task:
-        """This task with the saved scaling, if that is an environment's and has as many inputs."""
+        """Returns this task with the saved scaling, if that is of an environment of this size."""
         inputs = encoding.get("inputs", [])
         if [set(each) for each in inputs] != [{"centre", "scale"}] * self._encoder.size:
             return self
