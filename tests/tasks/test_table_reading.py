@@ -107,6 +107,26 @@ def test_a_workbook_keeps_its_digits_and_percentages():
     assert (x.values.tolist(), share.values.tolist()) == ([1.23456789012e-7, 1.234], [7, 12.5])
 
 
+@pytest.mark.parametrize("name", ["^a$", "^(x$", "*"])
+def test_a_name_is_never_read_as_a_pattern(name):
+    data = read(f"{name},kind\n1,a\n5,b\n")
+    assert (data.features[0].name, data.features[0].values.tolist()) == (name, [1, 5])
+
+
+def test_parquet_columns_without_text_can_be_ignored():
+    frame = FRAME.with_columns(many=pl.concat_list("width"), raw=pl.lit(b"\xff"))
+    content = formats.parquet_of(frame)
+    assert contents(read(content, ignore=["many", "raw"])) == contents(read(TEXT))
+    with pytest.raises(InputError, match=r"column 'many'.*missing"):
+        read(content)
+
+
+def test_cells_beyond_the_header_count_toward_the_limit(monkeypatch):
+    monkeypatch.setattr(formats, "MAX_CELLS", 1000)
+    with pytest.raises(InputError, match="the limits are"):
+        read("x,kind\n" + f"1,a{',' * 600}\n5,b{',' * 600}\n")
+
+
 def test_negative_amounts():
     data = read('x,kind\n-$5,a\n$-6,b\n"($1,200.50)",a\n')
     assert data.features[0].values.tolist() == [-5, -6, -1200.5]

@@ -3,32 +3,21 @@
 An encoding is plain data, which is saved with agents. Its `inputs` and `outputs` list the units,
 each with a `column` and either a `category` or a `centre` and a `scale`. One unit serves for two
 categories, so `categories` lists them all by column. Files from version 0.1.0 lack that key.
-
-Chooses held-out rows, so that no row is scored that was trained on before.
-
-A row is known by a hash of its input values. Its target is no part of that, since a row that has
-been given another label has still been seen.
 """
 
-import base64
-import hashlib
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from tutee.compiled.streams import shuffled
 from tutee.errors import InputError
 from tutee.model.activation import MAX_STIMULUS
-from tutee.tasks.table.cells import OTHER, Column
-from tutee.tasks.table.columns import Data, complete, select, typed
-from tutee.tasks.table.formats import check_size, is_frame, parquet_of
-from tutee.tasks.table.rows import NUMBERED, Rows, read_rows, tidy
+from tutee.tasks.table import formats
+from tutee.tasks.table.columns import OTHER, Column, Data, read_inputs
 
 Encoding = Mapping[str, Any]
 
@@ -46,12 +35,8 @@ def fit(data: Data, training: NDArray[np.int64]) -> dict[str, Any]:
             centre, scale = seen.mean(), seen.std() * bool(np.ptp(seen))
         return [{"column": column.name, "centre": float(centre), "scale": float(scale) or 1.0}]
 
-    columns = [*data.features, data.target]
-    return {
-        "inputs": [unit for column in data.features for unit in units(column)],
-        "outputs": units(data.target),
-        "categories": {it.name: it.categories for it in columns if it.categories},
-    }
+    inputs = [unit for column in data.features for unit in units(column)]
+    return {"inputs": inputs, "outputs": units(data.target)}
 
 
 def types_of(encoding: Encoding, *sides: str) -> dict[str, list[str]]:
@@ -92,15 +77,28 @@ def stimuli_of(encoding: Encoding, table: Any) -> NDArray[np.float32]:
     column or cell, and for an unknown category.
     """
     types = types_of(encoding, "inputs")
+    columns = read_inputs(_rows(table, list(types)), types, encoding.get("decimal", "auto"))
+    return encode(encoding["inputs"], columns)
+
+
+def _rows(table: Any, names: list[str]) -> formats.Rows:
+    if formats.is_frame(table):
+        return formats.read_rows(formats.parquet_of(table), None)
     if isinstance(table, str | os.PathLike):
-        headed = not all(re.fullmatch(rf"{NUMBERED}\d+", name) for name in types)
-        rows = read_rows(_content(Path(table)), list(types) if headed else None, len(types) == 1)
-    elif is_frame(table):
-        rows = read_rows(parquet_of(table), None)
-    else:
-        rows = _rows_of(np.array(table, object), list(types))
-    cells = complete(select(rows, types), rows, types, set(), "", drop=False)
-    return encode(encoding["inputs"], typed(cells, rows, types, encoding.get("decimal", "auto")))
+        try:
+            with Path(table).expanduser().open("rb") as file:
+                content = file.read(formats.MAX_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"cannot read {table}: {error.strerror}") from None
+        headed = not all(re.fullmatch(rf"{formats.NUMBERED}\d+", name) for name in names)
+        return formats.read_rows(content, names if headed else None, alone=len(names) == 1)
+    array = np.array(table, object)
+    if array.ndim != 2 or array.shape[1] != len(names) or not len(array):
+        raise InputError(
+            f"expected rows of {len(names)} value(s), for {', '.join(map(repr, names))}, but got "
+            f"the shape {array.shape}"
+        )
+    return formats.rows_of(names, array.T.tolist())
 
 
 def predictions_of(encoding: Encoding, outputs: ArrayLike) -> NDArray[Any]:
@@ -120,111 +118,3 @@ def predictions_of(encoding: Encoding, outputs: ArrayLike) -> NDArray[Any]:
     if names[0] == OTHER:
         return np.asarray(np.array([f"not {names[1]}", classes[1]], object)[chosen])
     return np.asarray(np.array(classes)[chosen])
-
-
-def _content(path: Path) -> bytes:
-    try:
-        check_size(size=path.expanduser().stat().st_size)
-        return path.expanduser().read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _rows_of(array: NDArray[Any], names: list[str]) -> Rows:
-    if array.ndim != 2 or array.shape[1] != len(names) or not len(array):
-        raise InputError(
-            f"expected rows of {len(names)} value(s), for {', '.join(map(repr, names))}, but got "
-            f"the shape {array.shape}"
-        )
-    columns = {
-        name: pl.Series(name, ["" if it is None else tidy(str(it)) for it in values])
-        for name, values in zip(names, array.T, strict=True)
-    }
-    return Rows(columns, pl.int_range(1, len(array) + 1, eager=True), "", [])
-
-
-Hashes = NDArray[np.uint64]
-NO_ROWS: Hashes = np.empty(0, np.uint64)
-
-
-class RowIds(NamedTuple):
-    """Two hashes for each row of a table. Neither depends on the order of rows or columns."""
-
-    content: Hashes
-    """Equal for rows with equal inputs, in any table."""
-    copy: Hashes
-    """Tells such rows apart. It recurs only in a table that has just the same rows."""
-
-    @classmethod
-    def of(cls, data: Data) -> "RowIds":
-        """Hashes a table's rows."""
-        columns = sorted(data.features, key=lambda column: column.name)
-        content = _hashes(np.column_stack([_rounded(column) for column in columns]))
-        order = np.lexsort((data.target.values, content))
-        copy = np.empty_like(content)
-        copy[order] = _hashes(content[order][None]) + np.arange(len(order), dtype=np.uint64)
-        return cls(content, copy)
-
-
-class History(NamedTuple):
-    """What became of the rows of earlier tables: an ancestor's, or those of this run."""
-
-    trained: Hashes = NO_ROWS
-    """The content of rows that were trained on."""
-    held_copies: Hashes = NO_ROWS
-    """The last table's held-out rows of which a duplicate was trained on."""
-    held: Hashes = NO_ROWS
-    """The content of rows that this run holds out."""
-
-    def split(self, ids: RowIds, share: float, key: int) -> NDArray[np.bool_]:
-        """Returns [row]: whether it is held out. Raises InputError if no row can be."""
-        rows = len(ids.content)
-        free = ~np.isin(ids.content, self.trained)
-        held = free & np.isin(ids.content, self.held)
-        if not free.any():
-            # With few different inputs, every row has a duplicate that was trained on.
-            free = held = np.isin(ids.copy, self.held_copies) & (share > 0)
-        if share and not free.any():
-            raise InputError(
-                "the agents or their ancestors train on every row of this table, so none can be "
-                "held out; add new rows, or set task.held_out = 0"
-            )
-        order, count = shuffled(key, rows), max(round(share * rows), share > 0)
-        held[order[(free & ~held)[order]][: max(count - int(held.sum()), 0)]] = True
-        if rows - held.sum() < 2:
-            raise InputError(
-                f"{rows} rows are too few to hold {held.sum()} out; add rows, or set "
-                "task.held_out = 0"
-            )
-        return held
-
-    def after(self, ids: RowIds, held: NDArray[np.bool_]) -> "History":
-        """Returns the history with one more table, of which the rows `held` are held out."""
-        trained = np.union1d(self.trained, ids.content[~held])
-        copies = ids.copy[held & np.isin(ids.content, trained)]
-        return History(trained, np.sort(copies), np.union1d(self.held, ids.content[held]))
-
-
-def packed(hashes: Hashes) -> str:
-    """Returns hashes as base64 text."""
-    return base64.b64encode(hashes.astype(">u8").tobytes()).decode()
-
-
-def unpacked(text: str) -> Hashes:
-    """The inverse of `packed`."""
-    try:
-        return np.frombuffer(base64.b64decode(text, validate=True), ">u8").astype(np.uint64)
-    except (ValueError, TypeError):
-        raise InputError("the saved agents' list of trained rows is damaged") from None
-
-
-def _rounded(column: Column) -> NDArray[np.uint64]:
-    """Keeps 24 bits of each number, as networks do, since formats differ in the last digits."""
-    return ((column.values + 0.0).view(np.uint64) + np.uint64(2**28)) >> np.uint64(29)
-
-
-def _hashes(rows: Hashes) -> Hashes:
-    digests = (
-        hashlib.blake2b(row, digest_size=8).digest() for row in rows.astype("<u8", order="C")
-    )
-    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)

@@ -1,9 +1,8 @@
-"""A table as patterns: encoded, scaled on the training rows, and scored on the held-out ones."""
+"""A table as a task: agents learn on its training rows, and are tested on the held-out ones."""
 
-import contextlib
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,23 +16,18 @@ from tutee.model.settings import MAX_INPUTS
 from tutee.tasks.patterns import Patterns
 from tutee.tasks.protocol import Assessment, Task, World
 from tutee.tasks.settings import Dimensions, TableSettings
-from tutee.tasks.table.cells import position
-from tutee.tasks.table.columns import Data, read_data
-from tutee.tasks.table.encoding import (
-    Encoding,
-    History,
-    RowIds,
-    encode,
-    fit,
-    packed,
-    types_of,
-    unpacked,
-)
-from tutee.tasks.table.rows import listed, tidy
+from tutee.tasks.table.columns import Data, position, read_data
+from tutee.tasks.table.encoding import Encoding, encode, fit, types_of
+from tutee.tasks.table.formats import listed, tidy
+from tutee.tasks.table.held_out import RowHistory, RowIds, from_base64, to_base64
 from tutee.tasks.user_code import Attachments
 
 MAX_STIMULI = 50_000_000
 """The limit on rows x inputs."""
+_KEPT = "inputs", "outputs", "categories"
+"""The keys of a saved encoding that say how to read a file."""
+_HISTORY = "trained_rows", "held_out_copies"
+"""The keys of an encoding that hold the first two fields of a `RowHistory`."""
 
 
 class SplitTable(NamedTuple):
@@ -45,7 +39,7 @@ class SplitTable(NamedTuple):
     cases: Integers
 
 
-class Part(NamedTuple):
+class Subset(NamedTuple):
     """The training rows or the held-out rows, in one state of the world."""
 
     rows: Integers
@@ -54,7 +48,7 @@ class Part(NamedTuple):
     cases: Integers
 
     def within(self, world: World) -> World:
-        """The world as far as these rows go."""
+        """Returns the world with one case for each of these rows."""
         return world._replace(reversed=world.reversed[self.cases])
 
 
@@ -65,23 +59,14 @@ class TableTask(Task):
     """
 
     def __init__(
-        self,
-        settings: TableSettings,
-        attachments: Attachments,
-        key: int,
-        saved: Encoding | None = None,
+        self, settings: TableSettings, files: Attachments, key: int, saved: Encoding | None = None
     ) -> None:
-        self._settings, self._attachments, self._key, self._saved = (
-            settings,
-            attachments,
-            key,
-            saved,
-        )
+        self._settings, self._attachments, self._key, self._saved = settings, files, key, saved
         self._encoding = {name: it for name, it in (saved or {}).items() if name in _KEPT}
         self._rows_known = saved is None or "trained_rows" in saved
-        self._history = History(*(unpacked((saved or {}).get(name, "")) for name in _HISTORY))
+        self._history = RowHistory(*(from_base64((saved or {}).get(it, "")) for it in _HISTORY))
         self._files: dict[str, SplitTable] = {}
-        self._last: tuple[object, tuple[Part, Part]] | None = None
+        self._last: tuple[object, tuple[Subset, Subset]] | None = None
 
     @property
     def cases(self) -> int:  # type: ignore[override]
@@ -99,7 +84,7 @@ class TableTask(Task):
     def check_world(self, world: World) -> None:
         self.parts(world)
 
-    def parts(self, world: World) -> tuple[Part, Part]:
+    def parts(self, world: World) -> tuple[Subset, Subset]:
         """Returns the training rows and the held-out rows of the file that is in force."""
         task = world.task
         assert isinstance(task, TableSettings)
@@ -113,8 +98,8 @@ class TableTask(Task):
             stimuli = encode(self._encoding["inputs"], data.features)
             answers = encode(self._encoding["outputs"], [target])
             training, held_out = (
-                Part(rows, Patterns(stimuli[rows], answers[rows]), target.values[rows], cases[rows])
-                for rows in (np.flatnonzero(~held), np.flatnonzero(held))
+                Subset(at, Patterns(stimuli[at], answers[at]), target.values[at], cases[at])
+                for at in (np.flatnonzero(~held), np.flatnonzero(held))
             )
             self._last = (task.path, task.relabel), (training, held_out)
         return self._last[1]
@@ -123,7 +108,7 @@ class TableTask(Task):
         """Reads and splits a file once. The first file fixes the encoding, unless one was saved."""
         if path in self._files:
             return self._files[path]
-        with _about(path):
+        try:
             known = types_of(self._encoding, "inputs", "outputs") if self._encoding else None
             settings = self._settings.model_dump_json()
             data, ids = _read(self._attachments[path], settings, json.dumps(known))
@@ -136,6 +121,8 @@ class TableTask(Task):
                     f"{MAX_INPUTS:,} inputs and {MAX_STIMULI:,} rows x inputs; add some to "
                     "task.ignore"
                 )
+        except InputError as error:
+            raise error.within(path) from None
         columns = [*data.features, data.target]
         categories = {it.name: it.categories for it in columns if it.categories}
         self._encoding = encoding | {"categories": categories}
@@ -163,7 +150,7 @@ class TableTask(Task):
         return Assessment(fitness, lambda: self._test(networks, world, int(fitness.argmax())))
 
     def _test(self, networks: Networks, world: World, champion: int) -> dict[str, float]:
-        """The champion is the best on the training rows: held-out rows choose nothing."""
+        """Returns the held-out scores. `champion` is the best agent on the training rows."""
         _, held_out = self.parts(world)
         part = held_out.within(world)
         scores = {"fitness": held_out.patterns.assess(networks, part, 0).fitness}
@@ -204,12 +191,8 @@ class TableTask(Task):
         if self._settings.decimal != "auto":
             encoding["decimal"] = self._settings.decimal
         if self._rows_known:
-            encoding |= dict(zip(_HISTORY, map(packed, self._history), strict=False))
+            encoding |= dict(zip(_HISTORY, map(to_base64, self._history), strict=False))
         return encoding
-
-
-_KEPT = "inputs", "outputs", "categories"
-_HISTORY = "trained_rows", "held_out_copies"
 
 
 def _permutation(pairs: list[list[str]], classes: list[str]) -> NDArray[np.float64]:
@@ -239,7 +222,7 @@ def _cases(ids: RowIds, first: RowIds) -> Integers:
 def _accuracy(
     networks: Networks, stimuli: Stimuli, truth: NDArray[np.float64], reversed_: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
-    """[agent]: the share of rows whose class has the strongest output, or reversed the weakest."""
+    """Returns [agent]: the share of rows whose class is strongest, or if reversed weakest."""
     strengths = respond(networks, stimuli, linear=True)[:, :, : networks.agents]
     strengths[reversed_] *= -1
     said = strengths[:, 0] > 0 if networks.anatomy.outputs == 1 else strengths.argmax(axis=1)
@@ -248,14 +231,6 @@ def _accuracy(
 
 @functools.lru_cache(maxsize=4)
 def _read(content: bytes, settings: str, known: str) -> tuple[Data, RowIds]:
-    """The settings and the known types come as JSON, which can key a cache."""
+    """Reads a file. The settings and the known types come as JSON, which can key a cache."""
     data = read_data(content, TableSettings.model_validate_json(settings), json.loads(known))
     return data, RowIds.of(data)
-
-
-@contextlib.contextmanager
-def _about(path: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
