@@ -5,7 +5,7 @@ import re
 import time
 
 from tutee.api import display
-from tutee.study.execution.coordinator import Progress
+from tutee.study.execution.execute import Progress
 
 
 def test_compiling_is_said_once_and_progress_has_the_time_left(capsys, monkeypatch):

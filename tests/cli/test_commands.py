@@ -15,10 +15,10 @@ import tutee
 from tutee.api.display import Display
 from tutee.api.running import Runner
 from tutee.cli import main
-from tutee.cli.options import overrides
+from tutee.cli.commands import overrides
 from tutee.errors import InputError
 from tutee.replication.presets import PRESETS
-from tutee.study.execution import execute
+from tutee.study.execution import trial
 
 SMALL = "--set replicates=2 --set generations=6 --set population.size=10 --workers 1"
 
@@ -84,7 +84,7 @@ def test_a_dry_run_lists_conditions_and_costs_and_writes_nothing(cli):
 
 def test_a_dry_run_shows_progress_within_a_generation(cli, monkeypatch):
     said = threading.Event()
-    say, try_study = Display._print, execute.try_study
+    say, try_study = Display._print, trial.try_study
 
     def noting(display, line):
         say(display, line)
@@ -93,7 +93,7 @@ def test_a_dry_run_shows_progress_within_a_generation(cli, monkeypatch):
 
     monkeypatch.setattr("tutee.api.display._SECONDS_BETWEEN_TICKS", 0.01)
     monkeypatch.setattr(Display, "_print", noting)
-    monkeypatch.setattr(execute, "try_study", lambda study: said.wait(30) and try_study(study))
+    monkeypatch.setattr(trial, "try_study", lambda study: said.wait(30) and try_study(study))
     _, printed = cli(f"run parity {SMALL} --dry-run")
     assert re.search(r"Trying a few generations of parity: \d+ s so far", printed)
 

@@ -72,7 +72,7 @@ def test_a_signal_leaves_no_process_and_the_study_resumes_exactly(tmp_path, numb
 def test_the_command_ends_quietly_even_if_a_callback_swallows_the_interrupt():
     script = """
 import ctypes, os, signal, time
-from tutee.cli.interrupts import interruptible
+from tutee.cli import interruptible
 with interruptible():
     ctypes.CFUNCTYPE(None)(lambda: (os.kill(os.getpid(), signal.SIGINT), time.sleep(300)))()
     time.sleep(300)

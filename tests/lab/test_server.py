@@ -12,7 +12,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import tutee
-from tutee.cli.running import lab
+from tutee.cli.commands import lab
 
 
 def status(host, headers=None, method="GET"):

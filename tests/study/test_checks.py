@@ -56,7 +56,7 @@ def test_a_stored_study_with_an_idle_sweep_opens_and_goes_on_without_it(tmp_path
 
 def test_a_stored_study_past_the_memory_limit_opens_but_does_not_run(tmp_path, monkeypatch):
     tutee.run(tutee.load(SMALL), out=tmp_path, workers=1)
-    monkeypatch.setattr("tutee.simulation.settings.MAX_RUN_BYTES", 10**8)
+    monkeypatch.setattr("tutee.simulation.memory.MAX_RUN_BYTES", 10**8)
     results = tutee.open(tmp_path)
     assert results.generations.height == 3
     with pytest.raises(InputError, match=r"the limit is 0\.1 GB"):

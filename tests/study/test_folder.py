@@ -182,7 +182,7 @@ def test_a_study_is_finished_exactly_whichever_write_finds_the_disk_full(tmp_pat
 
 def test_a_folder_opens_while_it_is_written_and_replicate_0_comes_first(tmp_path, monkeypatch):
     monkeypatch.setattr(work, "PIECE_GENERATIONS", 5)
-    monkeypatch.setattr("tutee.study.execution.coordinator.BATCH_SECONDS", 1e-9)
+    monkeypatch.setattr("tutee.study.execution.execute.BATCH_SECONDS", 1e-9)
     seen = []
 
     def look(_progress):

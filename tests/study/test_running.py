@@ -13,7 +13,7 @@ from studying import TINY, assert_same, run, tiny
 import tutee
 from tutee.errors import WorkersError
 from tutee.simulation.advance import advance
-from tutee.study.execution import coordinator, pools, work
+from tutee.study.execution import execute, pools, work
 
 RECORDED = {"measures.genealogy": True, "measures.snapshots": [1, 6]}
 
@@ -71,7 +71,7 @@ def test_small_runs_travel_in_batches(monkeypatch):
         sizes.append(len(batch.requests))
         return work.run_batch(batch._replace(requests=batch.requests[:20]))._replace(seconds=0.0)
 
-    monkeypatch.setattr(coordinator, "run_batch", run_batch)
+    monkeypatch.setattr(execute, "run_batch", run_batch)
     results = run(tiny({"replicates": 25, "generations": 1}))
     assert sizes[:3] == [1, 49, 29]
     assert results.generations.height == 50

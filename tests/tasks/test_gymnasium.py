@@ -16,7 +16,7 @@ from tutee.model.activation import respond, shared
 from tutee.simulation.advance import advance
 from tutee.tasks.gymnasium import episodes
 from tutee.tasks.gymnasium import task as gymnasium_task
-from tutee.tasks.gymnasium.spaces import ObservationEncoder, action_decoder
+from tutee.tasks.gymnasium.task import ObservationEncoder, action_decoder
 
 
 def gym(**keys):

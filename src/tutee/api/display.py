@@ -13,7 +13,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from tutee.study.execution.coordinator import Progress
+from tutee.study.execution.execute import Progress
 
 _SECONDS_BETWEEN_LINES = 10
 _SECONDS_BETWEEN_TICKS = 2.0

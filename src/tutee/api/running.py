@@ -13,10 +13,9 @@ from tutee.analysis.results import Results
 from tutee.api.display import displayed
 from tutee.api.loading import load
 from tutee.errors import InputError
-from tutee.study.execution.coordinator import Watcher
-from tutee.study.execution.execute import execute
+from tutee.study.execution.execute import Watcher, execute
 from tutee.study.execution.pools import Pool, open_pool
-from tutee.study.spec.definition import Condition, Study
+from tutee.study.spec.definition import Study
 from tutee.study.storage.folder import Folder
 from tutee.study.storage.outcome import open_outcome
 
@@ -177,22 +176,8 @@ def check_task(
     >>> tutee.check_task("parity", {"population.size": 10})
     []
     """
-    from tutee.simulation.checks import problems  # imports Numba, which `open` must not
+    from tutee.study.execution.trial import problems  # imports Numba, which `open` must not
 
     if isinstance(source, type):
         source = {"task.kind": "python", "task.code": source}
-    study = source if isinstance(source, Study) else load(source, overrides)
-    distinct = {_what_is_tried(condition): condition for condition in study.conditions}
-    found = (each for condition in distinct.values() for each in problems(study.job(condition, 0)))
-    return list(dict.fromkeys(found))
-
-
-def _what_is_tried(condition: Condition) -> str:
-    """Returns a key that is equal for conditions that differ only in rates and sizes."""
-    return condition.settings.model_dump_json(
-        include={
-            **dict.fromkeys(("task", "measures", "schedule", "after_change"), True),
-            "culture": {"enabled", "choice"},
-            "learning": {"cycles"},
-        }
-    )
+    return problems(source if isinstance(source, Study) else load(source, overrides))

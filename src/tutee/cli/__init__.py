@@ -1,51 +1,23 @@
-"""The ``tutee`` command. Commands import what is slow to import only once they need it."""
+"""The entry point of the ``tutee`` command: its exit codes, and a prompt end at Ctrl-C."""
 
+import contextlib
 import io
+import os
+import signal
+import socket
 import sys
-from typing import Annotated
+import threading
+import time
+from collections.abc import Iterator
 
-import typer
-
-from tutee.cli import inspecting, running
-from tutee.cli.interrupts import INTERRUPTED, interruptible
+from tutee.cli.commands import app
 from tutee.errors import InputError, WorkersError
 
-app = typer.Typer(
-    name="tutee",
-    help="A laboratory for cultural learning in evolving neural networks.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(running.reproduce)
-app.command()(running.run)
-app.command()(running.check)
-app.command()(inspecting.presets)
-app.command()(inspecting.settings)
-app.command()(inspecting.status)
-app.command()(inspecting.report)
-app.command()(inspecting.export)
-app.command()(running.lab)
-
+INTERRUPTED = 130
+_SIGNALS = signal.SIGINT, signal.SIGTERM
+_GRACE_SECONDS = 1.2
+_SHOW_CURSOR = b"\x1b[?25h"
 _KEPT = "What was finished is kept, and the same command goes on from there."
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"tutee {version('tutee')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """The options that come before a command."""
 
 
 def main() -> None:
@@ -62,3 +34,43 @@ def main() -> None:
         sys.exit(2)
     except (OSError, WorkersError) as error:
         sys.exit(f"tutee: {error}. {_KEPT}")
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Raise `KeyboardInterrupt` at either signal, and exit outright if that takes too long.
+
+    Python only handles a signal once a kernel or the compiler returns. Exiting at any moment is
+    safe, since files are written whole and workers end with their parent.
+    """
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    handlers = {number: signal.signal(number, signal.default_int_handler) for number in _SIGNALS}
+    wakeup = signal.set_wakeup_fd(writer.fileno())
+    hook, sys.unraisablehook = sys.unraisablehook, _ignore_interrupts
+    threading.Thread(target=_force_exit, args=(reader,), daemon=True).start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(wakeup)
+        sys.unraisablehook = hook
+        writer.close()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _ignore_interrupts(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Hides an interrupt that a compiler callback swallowed. `_force_exit` acts on it."""
+    if unraisable.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(unraisable)
+
+
+def _force_exit(reader: socket.socket) -> None:
+    """Exits shortly after a signal's number arrives on the socket, if the process still runs."""
+    with reader:
+        while number := reader.recv(1):
+            if number[0] in _SIGNALS:
+                time.sleep(_GRACE_SECONDS)
+                if os.isatty(2):
+                    os.write(2, _SHOW_CURSOR + b"\n")
+                os._exit(INTERRUPTED)

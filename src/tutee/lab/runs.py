@@ -196,9 +196,9 @@ class Driver:
         """Executes commands and advances the runs, and publishes each result."""
         while True:
             commands = await self._next_commands()
-            report = await asyncio.wrap_future(_WORKER.submit(self._execute, commands))
+            status = await asyncio.wrap_future(_WORKER.submit(self._execute, commands))
             # Publishing refreshes other tabs too, so this one's end must not cut it short.
-            await asyncio.shield(self._publish(report))
+            await asyncio.shield(self._publish(status))
 
     async def _next_commands(self) -> list[Callable[[], None]]:
         """Returns the queued commands, or waits for one until the next frame is due."""

@@ -22,9 +22,7 @@ T = TypeVar("T")
 _STARTING = "Creating the populations. The first time, compiling the simulator takes a while."
 _OUTDATED = "The settings have changed. Press Restart to use them."
 _NO_LESSON = "No lesson: nobody teaches this pupil, or it shares no verbal node with its teacher."
-_NO_GAME = (
-    "ChampionId the tic-tac-toe or the connect-four experiment to play against its champions."
-)
+_NO_GAME = "Choose the tic-tac-toe or the connect-four experiment to play against its champions."
 
 
 class Tab:
@@ -32,7 +30,7 @@ class Tab:
 
     def __init__(self, inputs: Inputs, outputs: Outputs, session: Session) -> None:
         self.inputs, self.outputs = inputs, outputs
-        self.report = reactive.value(DriverStatus(notice=_STARTING))
+        self.status = reactive.value(DriverStatus(notice=_STARTING))
         self.checked = reactive.value(form.CheckedForm(None, {}))
         self.started = reactive.value[tutee.Study | None](None)
         """The running study, as the form gave it."""
@@ -43,20 +41,20 @@ class Tab:
         def _() -> None:
             serving.cancel()
 
-    async def _publish(self, report: DriverStatus) -> None:
+    async def _publish(self, status: DriverStatus) -> None:
         async with reactive.lock():
-            self.report.set(report)
+            self.status.set(status)
             await reactive.flush()
 
     def view(self) -> View:
         """Returns the latest view. Until there is one, the output that asks shows nothing."""
-        return required(self.report().view)
+        return required(self.status().view)
 
     def start(self, study: tutee.Study) -> None:
         """Starts a study's runs in place of the present ones."""
         self.started.set(None)  # Even the same study resets the selected agent and the board.
         self.started.set(study)
-        self.report.set(DriverStatus(notice=_STARTING))
+        self.status.set(DriverStatus(notice=_STARTING))
         self.driver.start(study)
 
     def on(self, name: str, action: Callable[[], None]) -> None:
@@ -142,7 +140,7 @@ def _restarts(tab: Tab) -> None:
     @reactive.effect
     @reactive.event(wanted)
     def _() -> None:
-        study, started, (view, playing, _) = required(wanted()), tab.started(), tab.report()
+        study, started, (view, playing, _) = required(wanted()), tab.started(), tab.status()
         untouched = view is None or (view.generation == 1 and not playing)
         if study != started and (untouched or not started or study.name != started.name):
             tab.start(study)
@@ -151,13 +149,13 @@ def _restarts(tab: Tab) -> None:
     def notice() -> str:
         if faults := tab.checked().faults:
             return f"See the message beside {' and '.join(faults)}."
-        return tab.report().notice or (_OUTDATED if wanted() != tab.started() else "")
+        return tab.status().notice or (_OUTDATED if wanted() != tab.started() else "")
 
     tab.on("restart", lambda: tab.start(required(wanted())))
 
 
 def _controls(tab: Tab) -> None:
-    playing = deduplicated(lambda: tab.report().playing)
+    playing = deduplicated(lambda: tab.status().playing)
     reactive.effect(
         lambda: ui.update_action_button("toggle", label="Pause" if playing() else "Run")
     )

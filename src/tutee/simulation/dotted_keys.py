@@ -33,10 +33,10 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for name, value in table.items():
         key = f"{prefix}{name}"
         if key.count(".") >= MAX_NESTING:
-            raise InputError(f"{key}: tables nest at most {MAX_NESTING} deep")
+            raise InputError(f"{key}: tables nest at most {MAX_NESTING} deep", key)
         found = flatten(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
         if twice := found.keys() & flat.keys():
-            raise InputError(f"{min(twice)} is set twice; keep one")
+            raise InputError(f"{min(twice)} is set twice; keep one", min(twice))
         flat |= found
     return flat
 
@@ -94,7 +94,7 @@ def _explain(fault: ErrorDetails, prefix: str) -> InputError:
 def resolve(
     flat: Mapping[str, Any], other_keys: Iterable[str] = (), defaults: TaskDefaults | None = None
 ) -> Settings:
-    """Check settings given by dotted key, and fill in the defaults.
+    """Returns checked settings from values by dotted key, with the defaults filled in.
 
     `other_keys` are the caller's own, to be suggested for a misspelling. `defaults` stand in for
     the present defaults of each kind of task.

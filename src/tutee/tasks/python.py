@@ -34,7 +34,7 @@ class UserObject:
         if not any(each.kind is each.VAR_KEYWORD for each in known.values()):
             for name in sorted(parameters.keys() - known.keys()):
                 raise unknown("parameter", name, known, "task.parameters")
-        self.instance = user_class(**parameters)
+        self.instance: Any = user_class(**parameters)
         self.inputs = self._count("inputs", MAX_INPUTS)
         self.outputs = self._count("outputs", MAX_OUTPUTS)
         if not (self.has("score") or self.has("examples")):

@@ -49,7 +49,7 @@ class AgentArrays:
         return len(self.numbers)
 
     def take(self, places: Sequence[int] | Integers) -> Self:
-        """The agents at some places."""
+        """Returns the agents at some places."""
         at = np.asarray(places)
         return dataclasses.replace(
             self,
@@ -61,7 +61,7 @@ class AgentArrays:
         )
 
     def networks(self, *, learned: bool = True) -> Networks:
-        """The agents' networks after learning, or at birth."""
+        """Returns the agents' networks after learning, or at birth."""
         networks = decode(self.genomes)
         if learned:
             for agent, weights in enumerate(self.weights):
@@ -70,7 +70,7 @@ class AgentArrays:
         return networks
 
     def reversed_cases(self, cases: int) -> NDArray[np.bool_]:
-        """[case]: which of a task's cases are reversed in the agents' world.
+        """Returns [case]: which of a task's cases are reversed in the agents' world.
 
         Raises InputError if only some were, in a task with another number of cases.
         """
@@ -82,7 +82,7 @@ class AgentArrays:
         return np.resize(np.frombuffer(self.reversed.encode(), np.uint8) == ord("1"), cases)
 
     def columns(self) -> dict[str, Any]:
-        """A table with a row for each agent. Only the first row states the world."""
+        """Returns a table with a row for each agent. Only the first row states the world."""
         kinds, labels, values, anatomy = self.genomes
         return {
             "generation": np.full(len(self), self.generation),
@@ -99,7 +99,7 @@ class AgentArrays:
 
 
 def from_columns(table: Mapping[str, Any], encoding: Mapping[str, Any]) -> Iterator[AgentArrays]:
-    """Each generation of a table that was joined from `AgentArrays.columns`."""
+    """Yields each generation of a table that was joined from `AgentArrays.columns`."""
     firsts = [row for row, world in enumerate(table["reversed"]) if world]
     for first, end in itertools.pairwise([*firsts, len(table["agent"])]):
         rows = {name: column[first:end] for name, column in table.items()}
@@ -117,7 +117,7 @@ def from_columns(table: Mapping[str, Any], encoding: Mapping[str, Any]) -> Itera
 
 
 def world_digits(reversed_: NDArray[np.bool_]) -> str:
-    """Reversed cases in the form of `AgentArrays.reversed`."""
+    """Returns reversed cases in the form of `AgentArrays.reversed`."""
     uniform = reversed_.all() or not reversed_.any()
     return (
         ((reversed_[:1] if uniform else reversed_).astype(np.uint8) + ord("0")).tobytes().decode()
@@ -125,5 +125,5 @@ def world_digits(reversed_: NDArray[np.bool_]) -> str:
 
 
 def links_of(networks: Networks, agent: int) -> NDArray[np.bool_]:
-    """[node, source]: the links that one agent has. The last source says if it has the node."""
+    """Returns [node, source]: an agent's links. The last source says if it has the node."""
     return np.asarray(networks.links[agent // LANES] >> agent % LANES & 1, np.bool_)

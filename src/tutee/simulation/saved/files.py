@@ -30,7 +30,7 @@ _REFERENCE = "same as "
 
 
 def as_dicts(saved: AgentArrays) -> Iterator[dict[str, Any]]:
-    """For each agent: its networks, genome, games, world and encoding, as plain data."""
+    """Yields each agent's networks, genome, games, world and encoding, as plain data."""
     kinds, labels, values, (inputs, hidden, outputs) = saved.genomes
     innate = saved.networks(learned=False)
     verbal, dormant = verbal_nodes(innate).tolist(), dormant_genes(saved.genomes)
@@ -56,7 +56,7 @@ def as_dicts(saved: AgentArrays) -> Iterator[dict[str, Any]]:
 def _nodes(
     weights: Floats, links: NDArray[np.bool_], verbal: list[bool], anatomy: Anatomy
 ) -> list[dict[str, Any]]:
-    """The nodes in the order in which they are computed. A silenced output has no links."""
+    """Returns the nodes in the order of computation. A silenced output has no links."""
     nodes = []
     for node, (row, linked) in enumerate(zip(weights.tolist(), links.tolist(), strict=True)):
         if linked[-1] or node >= anatomy.hidden:
@@ -74,7 +74,7 @@ def _nodes(
 
 
 def write_agents(groups: Iterable[AgentArrays], file: IO[bytes]) -> None:
-    """Write a JSON list with an agent on each line.
+    """Writes a JSON list with an agent on each line.
 
     Texts that grow with a table's rows are written out once, and after that as a reference.
     """
@@ -107,7 +107,7 @@ def _reference(text: str) -> str:
 
 
 def read_agents(content: bytes, name: str) -> list[AgentArrays]:
-    """The agents in an exported file. Raises InputError, which calls the file `name`."""
+    """Returns the agents in an exported file. Raises InputError, which calls the file `name`."""
     try:
         agents = json.loads(content)
         if not isinstance(agents, list) or not agents:
@@ -137,7 +137,7 @@ def _resolve_references(agents: list[dict[str, Any]]) -> None:
 
 
 def from_dicts(agents: Iterable[Mapping[str, Any]]) -> list[AgentArrays]:
-    """The inverse of `as_dicts`. Neighbours of one run and generation come back together."""
+    """Undoes `as_dicts`. Consecutive agents of one run and generation form one group."""
 
     def shared(agent: Mapping[str, Any]) -> tuple[Any, ...]:
         size = agent["inputs"], agent["outputs"], len(agent["genome"]["kinds"])
@@ -198,7 +198,7 @@ def _weights(nodes: list[Mapping[str, Any]], anatomy: Anatomy) -> Floats:
 
 @functools.lru_cache(maxsize=1)
 def read_start(content: bytes) -> AgentArrays:
-    """All the agents of a file as one group, in the world of the latest of them."""
+    """Returns all the agents of a file as one group, in the world of the latest of them."""
     groups = read_agents(content, "population.start")
     latest = max(groups, key=lambda group: group.generation)
     if any(group.encoding != latest.encoding for group in groups):
@@ -221,7 +221,7 @@ def read_start(content: bytes) -> AgentArrays:
 
 
 def check_start(saved: AgentArrays, settings: Settings, anatomy: Anatomy, length: int) -> None:
-    """Raise InputError unless the agents fit a run whose genomes have this anatomy and length."""
+    """Raises InputError unless the agents fit a run whose genomes have this anatomy and length."""
     if saved.genomes.anatomy != anatomy:
         sizes = "{} inputs, {} hidden nodes and {} outputs".format
         raise InputError(

@@ -24,7 +24,7 @@ ROWS_AT_ONCE = 4096
 
 
 def predictions(saved: AgentArrays, data: Any, *, learned: bool) -> Iterator[NDArray[Any]]:
-    """Blocks of rows: [agent, row] for agents of a table, and [agent, row, output] for others."""
+    """Yields blocks of predictions: [agent, row] for a table, else [agent, row, output]."""
     inputs, networks = _inputs(saved, data), saved.networks(learned=learned)
     if inputs.shape[1] != networks.anatomy.inputs:
         raise InputError("the agents' encoding does not fit their networks; export them again")
@@ -39,7 +39,7 @@ def predictions(saved: AgentArrays, data: Any, *, learned: bool) -> Iterator[NDA
 
 
 def classes_of(saved: AgentArrays) -> list[Any]:
-    """The classes that the agents can predict; none if they predict numbers."""
+    """Returns the classes that the agents can predict; none if they predict numbers."""
     units = saved.encoding.get("outputs", [{}])
     if "category" not in units[0]:
         return []
@@ -48,7 +48,7 @@ def classes_of(saved: AgentArrays) -> list[Any]:
 
 
 def _inputs(saved: AgentArrays, data: Any) -> NDArray[np.floating]:
-    """[row, input]: users' raw values, checked, and encoded as the agents' task encoded its own."""
+    """Returns [row, input]: raw values, checked and encoded as the agents' task did."""
     if "outputs" in saved.encoding:
         return stimuli_of(saved.encoding, data)
     if isinstance(data, str | os.PathLike):
@@ -67,7 +67,7 @@ def _inputs(saved: AgentArrays, data: Any) -> NDArray[np.floating]:
 def scores_of(
     saved: AgentArrays, job: Job, *, learned: bool, reversed_: bool | None
 ) -> list[dict[str, float]]:
-    """Each agent's fitness on a job's task, the task's chance level, and its further figures.
+    """Returns each agent's fitness on a job's task, the chance level and the task's other columns.
 
     With `reversed_` None, the world is the agents' own.
     """

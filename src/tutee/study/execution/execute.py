@@ -1,25 +1,38 @@
-"""Runs a study, in memory or in a folder, or estimates what running it would cost."""
+"""Runs a study, in memory or in a folder, or estimates what running it would cost.
 
+Runs are sent to a pool, and only this process writes what comes back. Numba is imported only once
+a study has been accepted, so that a refusal is quick.
+"""
+
+import functools
 import io
 import logging
+import queue
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import CancelledError, Future
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from tutee.errors import InputError
+from tutee.errors import InputError, WorkersError
 from tutee.simulation.memory import PROCESS_BYTES, Memory, run_memory
 from tutee.simulation.settings import Job
-from tutee.study.execution.coordinator import Coordinator, Watcher
 from tutee.study.execution.pools import Pool
-from tutee.study.execution.trial import replay_stored, try_study
+from tutee.study.execution.work import (
+    BATCH_SECONDS,
+    Batch,
+    BatchResult,
+    PieceRequest,
+    explain,
+    run_batch,
+)
 from tutee.study.spec.definition import Study
 from tutee.study.storage.files import serialize
 from tutee.study.storage.folder import Folder
 from tutee.study.storage.outcome import Outcome, outcome
 from tutee.study.storage.plan import Plan, provenance
-from tutee.study.storage.runs import RunStore
+from tutee.study.storage.runs import Piece, RunStore
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +45,20 @@ _CHECKPOINTS_PER_WORKER = 4
 _ROW_BYTES = 1000
 
 
+class Progress(NamedTuple):
+    """How far a study has come. Runs that two arms share count once."""
+
+    name: str
+    runs_ended: int
+    runs: int
+    share: float
+    """Of all the study's generations."""
+    seconds_left: float | None
+
+
+Watcher = Callable[[Progress], object]
+
+
 def execute(study: Study, folder: Folder | None, pool: Pool, watch: Watcher) -> Outcome:
     """Makes the runs that are not yet done, and returns the study's outcome.
 
@@ -41,6 +68,8 @@ def execute(study: Study, folder: Folder | None, pool: Pool, watch: Watcher) -> 
     plan = _checked_plan(study, folder)
     if folder is None or not folder.holds_study():
         pool.prepare(len(set(plan.models)) * study.replicates)  # workers start during the trial
+    from tutee.study.execution.trial import try_study
+
     tasks = try_study(study)
     if folder:
         with folder.locked():
@@ -61,6 +90,8 @@ def _checked_plan(study: Study, folder: Folder | None) -> Plan:
 def _execute_in(
     folder: Folder, plan: Plan, tasks: list[str], pool: Pool, watch: Watcher
 ) -> Outcome:
+    from tutee.study.execution.trial import replay_stored
+
     study, jobs, store = plan.study, plan.jobs(), folder.run_store()
     if (longest := max(map(store.length, jobs))) > study.generations:
         raise InputError(f"{folder.path} holds runs of {longest} generations; ask for no fewer")
@@ -86,6 +117,103 @@ def _execute_in(
     except PermissionError as error:  # on Windows, while another program has the old table open
         logger.warning("%s; close it, and run the study again to renew it", error)
     return result
+
+
+class Coordinator:
+    """Takes every run to the study's last generation, or to a failure."""
+
+    def __init__(
+        self, study: Study, jobs: Mapping[str, Job], store: RunStore, pool: Pool, *, to_disk: bool
+    ) -> None:
+        self._study, self._jobs, self._store, self._pool = study, jobs, store, pool
+        self._to_disk = to_disk
+        self._waiting = deque(key for key in jobs if self._remaining(key))
+        # When a worker dies, any batch in flight may be the cause. Their runs are retried one at
+        # a time, so that only a run that fails alone counts as failed.
+        self._to_retry: deque[str] = deque()
+        self._retrying: str | None = None
+        self._in_flight: dict[Future[BatchResult], list[str]] = {}
+        self._finished: queue.SimpleQueue[Future[BatchResult]] = queue.SimpleQueue()
+        self._seconds_each = BATCH_SECONDS
+        self._runs_left = len(self._waiting)
+        self._generations_left, self._generations_made = sum(map(self._remaining, self._waiting)), 0
+
+    def run(self, watch: Watcher) -> None:
+        """Makes the runs, and calls `watch` after each batch and at least once a second."""
+        start = time.monotonic()
+        try:
+            while self._runs_left:
+                watch(self._progress(time.monotonic() - start))
+                self._submit_waiting()
+                self._collect()
+            watch(self._progress(time.monotonic() - start))
+        except BaseException:
+            self._pool.abandon(list(self._in_flight))
+            raise
+
+    def _remaining(self, key: str) -> int:
+        return self._study.generations - self._store.length(key)
+
+    def _submit_waiting(self) -> None:
+        slots = self._pool.poll()
+        if self._to_retry and not self._in_flight:
+            self._retrying = self._to_retry.popleft()
+            self._submit([self._retrying])
+        if self._to_retry or self._retrying:
+            return
+        while self._waiting and len(self._in_flight) < slots:
+            size = min(round(BATCH_SECONDS / self._seconds_each), len(self._waiting) // slots)
+            self._submit([self._waiting.popleft() for _ in range(max(1, size))])
+
+    def _submit(self, keys: list[str]) -> None:
+        jobs, store = self._jobs, self._store
+        requests = [PieceRequest(jobs[key], store.length(key), store.state(key)) for key in keys]
+        batch = Batch(requests, self._study.generations, self._to_disk)
+        future = self._pool.submit(functools.partial(run_batch, batch))
+        self._in_flight[future] = keys
+        future.add_done_callback(self._finished.put)
+
+    def _collect(self) -> None:
+        try:
+            future = self._finished.get(timeout=1)  # then look for workers that have joined
+        except queue.Empty:
+            return
+        keys, alone, self._retrying = self._in_flight.pop(future), self._retrying, None
+        try:
+            result = future.result()
+        except InputError:
+            raise
+        except CancelledError as error:
+            raise WorkersError(f"the work was cancelled ({explain(error)})") from error
+        except Exception as error:
+            if alone:
+                self._record(alone, f"its worker died or could not start it: {explain(error)}")
+            else:
+                self._to_retry += keys
+        else:
+            self._seconds_each = max(result.seconds / len(result.outcomes), 1e-3)
+            self._waiting.extendleft(reversed(keys[len(result.outcomes) :]))
+            for key, piece in zip(keys, result.outcomes, strict=False):
+                self._record(key, piece)
+
+    def _record(self, key: str, piece: Piece | str) -> None:
+        if isinstance(piece, str):
+            self._store.fail(key, piece)
+            self._generations_left -= self._remaining(key)
+        else:
+            self._store.add(key, piece)
+            self._generations_left -= piece.end - piece.first
+            self._generations_made += piece.end - piece.first
+        if self._remaining(key) and key not in self._store.errors:
+            self._waiting.appendleft(key)
+        else:
+            self._runs_left -= 1
+
+    def _progress(self, seconds: float) -> Progress:
+        runs, left = len(self._jobs), self._generations_left
+        share = 1 - left / (runs * self._study.generations)
+        seconds_left = seconds * left / self._generations_made if self._generations_made else None
+        return Progress(self._study.name, runs - self._runs_left, runs, share, seconds_left)
 
 
 class Cost(NamedTuple):
@@ -114,6 +242,8 @@ def estimate(study: Study, folder: Folder | None = None) -> Cost:
     Raises InputError where running the study would.
     """
     jobs = _checked_plan(study, folder).jobs()
+    from tutee.study.execution.trial import try_study
+
     try_study(study)
     store = folder.run_store() if folder else RunStore({})
     left: dict[str, list[tuple[Job, int]]] = defaultdict(list)

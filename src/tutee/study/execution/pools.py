@@ -66,9 +66,6 @@ class Pool:
         for future in futures:
             future.cancel()
 
-    def close(self) -> None:
-        """Stops the processes that this pool started."""
-
 
 class LocalPool(Pool):
     """Processes on this machine, started when they are needed. A lone run is made in this one."""
@@ -97,6 +94,7 @@ class LocalPool(Pool):
         self.close()
 
     def close(self) -> None:
+        """Stops the processes that this pool started."""
         if self._executor:
             self._executor.shutdown(kill_workers=True)
             for end in self._parent_pipe:
@@ -114,7 +112,7 @@ class LocalPool(Pool):
 
 
 def _start_worker(parent_pipe: Connection) -> None:
-    """Set up a local worker. It leaves Ctrl-C to its parent, and exits when the parent does."""
+    """Sets up a local worker. It leaves Ctrl-C to its parent, and exits when the parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(parent_pipe,), daemon=True).start()
     importlib.import_module("tutee.simulation.advance")
@@ -217,7 +215,7 @@ class DaskPool(Pool):
             self._client.cancel([each.remote for each in batches.values() if each.remote])
 
     def _check_workers(self) -> None:
-        """Forget the workers that have left, and ask new ones for their version."""
+        """Forgets the workers that have left, and asks new ones for their version."""
         with _connection_errors("the scheduler"):
             present = self._client.nthreads()
             new = list(present.keys() - self._threads.keys() - self._refused.keys())
@@ -242,7 +240,7 @@ class DaskPool(Pool):
         )
 
     def _send_unassigned(self) -> None:
-        """Send each batch that is new, or whose workers have all left."""
+        """Sends each batch that is new, or whose workers have all left."""
         usable = frozenset(self._threads)
         with self._lock, _connection_errors("the scheduler"):
             for future, batch in list(self._batches.items()):
@@ -261,7 +259,7 @@ class DaskPool(Pool):
                 batch.remote.add_done_callback(functools.partial(self._finish, future))
 
     def _finish(self, future: Future[Any], remote: Any) -> None:
-        """Pass on the outcome of an attempt, unless a later one has replaced it."""
+        """Passes on the outcome of an attempt, unless a later one has replaced it."""
         # The batch stays listed during the fetch, so that it is sent again if its worker dies.
         try:
             pass_on = functools.partial(future.set_result, remote.result())
@@ -289,7 +287,7 @@ def _send(executor: Executor, work: Work) -> Future[Any]:
 
 @contextlib.contextmanager
 def _connection_errors(what: str) -> Iterator[None]:
-    """Turn a failure to talk to an executor or a scheduler into a WorkersError."""
+    """Turns a failure to talk to an executor or a scheduler into a WorkersError."""
     try:
         yield
     except InputError:
@@ -308,17 +306,16 @@ def open_pool(workers: int | None, executor: Any, scheduler: str | None) -> Iter
     with contextlib.ExitStack() as stack:
         if scheduler is not None:
             executor = stack.enter_context(_connect(scheduler))
-        yield stack.enter_context(contextlib.closing(_pool(workers or loky.cpu_count(), executor)))
-
-
-def _pool(workers: int, executor: Any) -> Pool:
-    if executor is None:
-        return LocalPool(workers)
-    if hasattr(executor, "scheduler_info"):
-        return DaskPool(executor)
-    if hasattr(executor, "submit"):
-        return ExecutorPool(executor, workers)
-    raise InputError(f"executor: should be an Executor or a Dask client, not {executor!r:.80}")
+        if executor is None:
+            yield stack.enter_context(contextlib.closing(LocalPool(workers or loky.cpu_count())))
+        elif hasattr(executor, "scheduler_info"):
+            yield DaskPool(executor)
+        elif hasattr(executor, "submit"):
+            yield ExecutorPool(executor, workers or loky.cpu_count())
+        else:
+            raise InputError(
+                f"executor: should be an Executor or a Dask client, not {executor!r:.80}"
+            )
 
 
 def _connect(address: str) -> Any:

@@ -1,19 +1,29 @@
-"""A short trial of a study before any run starts, and a replay of the runs that it would extend.
+"""Tries a study's tasks, files and code before its runs start, and replays runs that it extends.
 
 The trial refuses what only a task or a file can show to be wrong. It also compiles the kernels
 once, in this process, so that workers find them in the cache.
+
+Users' code can depend on anything: other modules, data frames, files, unseeded generators. Watching
+sources would miss some of these, so generations are run twice and their numbers compared.
 """
 
 import functools
+import itertools
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from tutee.compiled.streams import Purpose
 from tutee.errors import InputError
-from tutee.simulation.dotted_keys import references
+from tutee.model.genome import founders
+from tutee.model.network import decode, pick
+from tutee.simulation.advance import advance
+from tutee.simulation.dotted_keys import phases, references
+from tutee.simulation.generation import Simulation
+from tutee.simulation.population import Arrays
 from tutee.simulation.settings import Job, Settings
 from tutee.study.execution.pools import Pool
 from tutee.study.execution.work import explain
@@ -21,11 +31,27 @@ from tutee.study.spec.definition import Condition, Study
 from tutee.study.storage.files import deserialize
 from tutee.study.storage.plan import Plan, run_key
 from tutee.study.storage.runs import RunStore
+from tutee.tasks.protocol import World
+from tutee.tasks.user_code import load_file
 
 logger = logging.getLogger(__name__)
 
 REPLAY_SECONDS = 2.0
 """For all conditions together, beyond the first two generations of each."""
+TOLERANCE = 1e-9
+"""Relative. On another CPU, a user's own NumPy code may differ in its last bits."""
+AGENTS = 13
+"""Few tasks have as many stimuli, inputs or outputs, so axes that were mixed up will show."""
+
+_UNSEEDED = (
+    "The same agents scored differently on a second try with the same seed. Draw random numbers "
+    "only from the generator provided, and keep nothing from one call to the next."
+)
+_UNFAIR = (
+    "An agent's score depends on its place in the population or on the others. Draw random "
+    "numbers once for all agents, and take no mean over the first axis."
+)
+_FLAT = f"{AGENTS} random agents all had the same score, so selection may have nothing to go on."
 _RUN_NAMES = {"arm", "replicate", "condition"}
 _LINES_SHOWN = 12
 
@@ -54,14 +80,26 @@ def try_study(study: Study) -> list[str]:
     return descriptions
 
 
+def problems(study: Study) -> list[str]:
+    """Tries a study's tasks, rules and measures, and returns a sentence for each fault."""
+    found = []
+    for place in _representatives(study, range(len(study.conditions))):
+        job = study.job(study.conditions[place], 0)
+        try:
+            found += (faults := list(_scoring_faults(job)))
+            if not faults:
+                _check_repeatable(job, advance(job, None, 3).tables["generations"])
+        except InputError as error:
+            found.append(str(error))
+    return list(dict.fromkeys(found))
+
+
 def replay_stored(plan: Plan, store: RunStore, pool: Pool) -> str | None:
     """Replays a stored run of each kind of condition that has the user's own data or code.
 
     Returns how the first that gives other numbers differs, or None. The replay is made where the
     runs will be, since a worker imports modules afresh and this process may hold older ones.
     """
-    from tutee.simulation.checks import replay
-
     study, jobs = plan.study, plan.jobs()
     longest = [
         max((run_key(model, each) for each in range(study.replicates)), key=store.length)
@@ -79,7 +117,7 @@ def replay_stored(plan: Plan, store: RunStore, pool: Pool) -> str | None:
             state = None
         try:
             seconds = REPLAY_SECONDS / len(cases)
-            difference = pool.call(functools.partial(replay, jobs[key], rows, state, seconds))
+            difference = pool.call(functools.partial(_replay, jobs[key], rows, state, seconds))
         except ValueError as error:
             difference = explain(error)
         if difference:
@@ -113,7 +151,8 @@ def _kind(values: Mapping[str, Any], sized: bool) -> str:
     Outside the task, a number matters only in being zero or not. With `sized`, the sizes of the
     population and the network count too, since the user's files and tasks must fit them.
     """
-    exact = ("task.", "schedule.", "population.", "network.") if sized else ("task.", "schedule.")
+    sizes = ("population.", "network.") if sized else ()
+    exact = "task.", "schedule.", "after_change.task.", *sizes
     return json.dumps(
         {
             key: value if key.startswith(exact) or _is_choice(value) else bool(value)
@@ -128,16 +167,12 @@ def _is_choice(value: object) -> bool:
 
 def _try(job: Job, study: Study) -> str:
     """Runs generation 0 and one that is bred and taught. Returns the task's description."""
-    from tutee.simulation.advance import advance
-    from tutee.simulation.checks import unrepeatable
-    from tutee.simulation.generation import Simulation
-
     try:
         with Simulation(job) as simulation:
             description = "\n".join(simulation.task.describe())
         columns = advance(job, None, min(2, study.generations)).tables["generations"]
-        if _uses_own_inputs(job.settings) and (problem := unrepeatable(job, columns)):
-            raise InputError(problem)
+        if _uses_own_inputs(job.settings):
+            _check_repeatable(job, columns)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -149,6 +184,74 @@ def _try(job: Job, study: Study) -> str:
             f"a measure is named {min(taken)!r}, which names runs; rename it", "measures.record"
         )
     return description
+
+
+def _scoring_faults(job: Job) -> Iterator[str]:
+    """Scores a few agents in a plain and a reversed world, for each set of task parameters."""
+    distinct = {each.task.model_dump_json(): each.task for each in phases(job.settings)}
+    with Simulation(job) as simulation:
+        task, some = simulation.task, np.array([5, 0, 3])
+        networks = decode(founders(job.settings.network, simulation.anatomy, AGENTS, 0))
+        for settings, reversed_ in itertools.product(distinct.values(), (False, True)):
+            world = World(np.full(task.cases, reversed_), settings)
+            first = task.assess(networks, world, 0).fitness
+            task.chance(world)
+            if not np.array_equal(first, task.assess(networks, world, 0).fitness):
+                yield _UNSEEDED
+            elif not np.allclose(first[some], task.assess(pick(networks, some), world, 0).fitness):
+                yield _UNFAIR
+            elif np.ptp(first) == 0 and not reversed_:
+                yield _FLAT
+
+
+def _check_repeatable(job: Job, rows: Mapping[str, Any]) -> None:
+    """Runs a job's first generations a second time. Raises InputError unless they are `rows`."""
+    load_file.cache_clear()  # a file may draw its random numbers as it is loaded
+    again = advance(job, None, len(rows["generation"])).tables["generations"]
+    if difference := _difference(rows, again):
+        raise InputError(
+            f"two tries with the same seed differ: {difference}. Draw random numbers only from the "
+            "generator provided, not from np.random, and keep nothing from one call to the next"
+        )
+
+
+def _replay(job: Job, rows: Mapping[str, Any], state: Arrays | None, seconds: float) -> str | None:
+    """Runs a stored run again, and returns the first difference, or None.
+
+    `rows` are its first stored generations. Two of them are run again, and more for up to
+    `seconds`. Then the agents of its last `state` are scored again, since an edit may matter only
+    to fit agents or in a later world.
+    """
+    stored = len(rows["generation"])
+    first = advance(job, None, min(2, stored))
+    difference = _difference(rows, first.tables["generations"])
+    if not difference and stored > 2:
+        later = advance(job, first.state, stored, seconds)
+        difference = _difference(rows, later.tables["generations"])
+    if difference or state is None:
+        return difference
+    with Simulation(job) as simulation:
+        last = simulation.restore(state)
+        context = next(simulation.contexts(last.generation, last.reversed))
+        world, key = context.world._replace(reversed=last.reversed), context.key(Purpose.TASK)
+        fitness = simulation.task.assess(last.networks, world, key).fitness
+    if np.allclose(fitness, last.fitness, TOLERANCE, 0):
+        return None
+    return f"the agents of generation {last.generation} get other scores"
+
+
+def _difference(before: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
+    """Compares the rows `now` with the same generations of `before`, which begins at 0."""
+    generations = now["generation"]
+    # The chance level is no part of the model: it is a line to compare with.
+    for name in (name for name in before if name != "chance"):
+        old, new = before[name][generations], now.get(name, np.full(len(generations), np.nan))
+        for row in np.flatnonzero(~np.isclose(new, old, TOLERANCE, 0, equal_nan=True))[:1]:
+            return (
+                f"{name} in generation {generations[row]} was {old[row]:.10g} and is now "
+                f"{new[row]:.10g}"
+            )
+    return None
 
 
 def _describe_schedule(condition: Condition, generations: int) -> str:

@@ -93,7 +93,7 @@ class EnvFactory:
             for name, value in self.attributes.items():
                 _check_attribute(env.unwrapped, name, value, keywords)
             self.set_attributes(env.unwrapped)
-            self.env_class = type(env.unwrapped)
+            self.env_class: type = type(env.unwrapped)
             self.observation_space, self.action_space = env.observation_space, env.action_space
 
     def make(self) -> Env:

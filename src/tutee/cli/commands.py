@@ -1,0 +1,381 @@
+"""The commands of ``tutee``. Each imports what is slow to import only once it needs it."""
+
+import importlib.util
+import sys
+import threading
+import tomllib
+import webbrowser
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Exit, Option, Typer
+
+import tutee
+from tutee.errors import InputError, unknown
+from tutee.replication.presets import PRESETS, preset_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tutee.study.execution.execute import Cost
+
+app = Typer(
+    name="tutee",
+    help="A laboratory for cultural learning in evolving neural networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Source = Annotated[str, Argument(metavar="STUDY", help="A TOML file or a preset's name.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="The results folder.  [default: results/NAME]")
+]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a setting, as in culture.cycles=25."),
+]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", min=1, help="Processes that simulate.  [default: one for each core]"),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+]
+DryRun = Annotated[
+    bool,
+    Option("--dry-run", help="List the work and estimate time, memory and disk; write nothing."),
+]
+AllowCode = Annotated[
+    bool, Option("--allow-code", help="Run the Python code that the study names.")
+]
+Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The port; 0 for any free one.")]
+NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the page's address.")]
+Dir = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+Exportable = Literal["generations", "games", "champions", "genealogy", "population"]
+_STATUSES = "done", "partial", "waiting", "failed"
+_ROWS_SHOWN = 40
+_SOURCES_NOTE = (
+    "A value is either stated by this experiment's paper, or assumed by us. L4.1 is paragraph 4.1 "
+    "of the long paper, and S4 is section 4 of the short one."
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tutee {version('tutee')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """The options that come before a command."""
+
+
+@app.command()
+def reproduce(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[PRESET]...", help="[default: all five]")
+    ] = None,
+    out: Out = None,
+    readings: Annotated[
+        bool, Option("--readings", help="Also vary each question that the papers leave open.")
+    ] = False,
+    assignments: Set = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+    allow_code: AllowCode = False,
+) -> None:
+    """Rerun the published experiments, and judge the papers' claims."""
+    from tutee.api.reproduction import carry_out, conclude, studies_for
+
+    out = out or Path("results", "reproduce")
+    studies = studies_for(out, names or list(PRESETS), overrides(assignments), readings)
+    for study in studies.values():
+        _check_code_allowed(study, allow_code)
+    if dry_run or readings:
+        _print_cost(_estimate_costs(studies), workers)
+    if dry_run:
+        return
+    results = carry_out(studies, workers, scheduler)
+    claims = conclude(out, results)
+    _print_rows(("id", "verdict", "claim"), claims.select("id", "verdict", "claim").rows())
+    for reason in claims.filter(verdict="withheld")["note"].unique(maintain_order=True):
+        print(f"Withheld, since {reason}.")
+    counts = claims["verdict"].value_counts().sort("verdict", descending=True).rows()
+    print(f"\n{', '.join(f'{count} {verdict}' for verdict, count in counts)}: {out / 'claims.csv'}")
+    print(f"Report: {out / 'report.html'}")
+    _exit_if_failed(each.runs for each in results.values())
+
+
+@app.command()
+def run(
+    source: Source,
+    out: Out = None,
+    assignments: Set = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+    no_report: Annotated[bool, Option("--no-report", help="Write no report.")] = False,
+    allow_code: AllowCode = False,
+) -> None:
+    """Run a study. Run it again to resume or extend it."""
+    study = tutee.load(source, overrides(assignments))
+    _check_code_allowed(study, allow_code)
+    out = out or Path("results", study.name)
+    if dry_run:
+        return _dry_run(study, out, workers)
+
+    from tutee.api.running import runner
+
+    with runner(workers=workers, scheduler=scheduler) as opened:
+        results = opened.run(study, out)
+    if (results.runs["status"] == "done").any():
+        _print_frame(results.summary())
+    print(f"Results: {out}" if no_report else f"Report: {_write_report(results, out)}")
+    return _exit_if_failed([results.runs])
+
+
+@app.command()
+def check(source: Source, assignments: Set = None, allow_code: AllowCode = False) -> None:
+    """Try a study's task, rules and measures, and say what is wrong with them."""
+    study = tutee.load(source, overrides(assignments))
+    _check_code_allowed(study, allow_code)
+    if found := tutee.check_task(study):
+        raise InputError("\n- ".join([f"{source} has {len(found)} problem(s):", *found]))
+    print(f"{source}: no problem found.")
+
+
+@app.command()
+def presets(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="A preset to print.")] = None,
+) -> None:
+    """List the presets, or print one as a study file."""
+    if name is None:
+        return _print_rows(("preset", "experiment"), ((p.name, p.title) for p in PRESETS.values()))
+
+    from tutee.study.spec.documents import commented_toml
+
+    if name not in PRESETS:
+        raise unknown("preset", name, PRESETS)
+    preset = PRESETS[name]
+    marks = {key: f"stated: {source}" for key, (_, source) in preset.stated.items()}
+    marks |= {key: f"assumed, after {source}" for key, (_, source) in preset.assumed.items()}
+    return print(
+        commented_toml(tutee.load(name), f"{preset.title}.\n\n{_SOURCES_NOTE}", marks, "assumed")
+    )
+
+
+@app.command()
+def settings() -> None:
+    """Print every setting with its default and limits."""
+    from tutee.study.spec.documents import settings_reference
+
+    print(settings_reference())
+
+
+@app.command()
+def status(folder: Dir) -> None:
+    """Show progress, failed runs and damaged files."""
+    from tutee.api.reproduction import not_begun
+    from tutee.study.storage.folder import Folder, studies_in
+
+    alone = Folder(folder).holds_study()
+    inner, waiting = ([], []) if alone else (studies_in(folder), not_begun(folder))
+    frames = [_show_status(path) for path in (inner if inner or waiting else [folder])]
+    for path in waiting:
+        print(f"{path}: not begun")
+    _exit_if_failed(frames)
+
+
+@app.command()
+def report(folder: Dir) -> None:
+    """Write report.html and figures/ from the runs that are done."""
+    from tutee.api.reproduction import conclude, parts_of
+
+    if parts_of(folder):
+        conclude(folder, {})
+    else:
+        _write_report(tutee.open(folder), folder)
+    print(f"Report: {folder / 'report.html'}")
+
+
+@app.command()
+def export(
+    folder: Dir,
+    what: Annotated[Exportable, Argument(help="What to export.")],
+    to: Annotated[Path, Option(metavar="PATH", help="The file to write.")],
+    arm: Annotated[str | None, Option(metavar="NAME", help="Only this arm.")] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Only this value of a swept key.")
+    ] = None,
+    replicate: Annotated[int | None, Option(metavar="N", help="Only this replicate.")] = None,
+    generation: Annotated[int | None, Option(metavar="N", help="Only this generation.")] = None,
+) -> None:
+    """Write a study's records to a file for other programs."""
+    point = overrides(where, "--where")
+    path = tutee.open(folder).export(
+        what, to, arm=arm, where=point, replicate=replicate, generation=generation
+    )
+    print(f"Wrote {path}")
+
+
+@app.command()
+def lab(port: Port = 0, no_browser: NoBrowser = False) -> None:
+    """Watch culture at work in the browser."""
+    if importlib.util.find_spec("shiny") is None:
+        raise InputError('the lab needs Shiny; install it with: pip install "tutee[lab]"')
+    from tutee.lab.server import listen, server
+
+    with listen(port) as socket:
+        address = "http://{}:{}".format(*socket.getsockname())
+        print(f"The lab is at {address}. Press Ctrl-C to stop it.", flush=True)
+        if not no_browser:
+            # With some browsers, opening a page returns only when they are closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server().run([socket])
+
+
+def overrides(assignments: list[str] | None, option: str = "--set") -> dict[str, Any]:
+    """Parses ``KEY=VALUE`` texts into values by dotted key. Of two for one key, the later wins."""
+    values = {}
+    for assignment in assignments or ():
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise InputError(f"{option} {assignment}: write KEY=VALUE, as in culture.cycles=5")
+        values[key.replace('"', "")] = _value(text)
+    return values
+
+
+def _value(text: str) -> Any:
+    """Parses a TOML value. Text may go without quotes, which a shell would take away."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
+            return [_value(item.strip()) for item in text[1:-1].split(",")]
+        return text
+
+
+def _check_code_allowed(study: "tutee.Study", allow_code: bool) -> None:
+    """Raises InputError if a study names Python code and the user has not allowed that."""
+    if study.code and not allow_code:
+        raise InputError(
+            f"{study.name} names Python code, which can do all that you can: "
+            f"{', '.join(study.code)}. If you trust it, add --allow-code."
+        )
+
+
+def _dry_run(study: "tutee.Study", out: Path, workers: int | None) -> None:
+    estimates = _estimate_costs({out: study})
+    print(f"Conditions, each with {study.replicates:,} runs of {study.generations:,} generations:")
+    for condition in study.conditions:
+        print(f"  {condition}")
+    _print_cost(estimates, workers)
+
+
+def _estimate_costs(studies: Mapping[Path, "tutee.Study"]) -> list["Cost"]:
+    """Tries each study, given by its results folder, and shows progress meanwhile."""
+    from tutee.api.display import displayed
+    from tutee.study.execution.execute import estimate
+    from tutee.study.storage.folder import Folder
+
+    estimates = []
+    with displayed() as display:
+        for path, study in studies.items():
+            with display.waiting(f"Trying a few generations of {study.name}"):
+                estimates.append(estimate(study, Folder(path)))
+    return estimates
+
+
+def _print_cost(estimates: Sequence["Cost"], workers: int | None) -> None:
+    """Prints what some studies would cost, run one after another."""
+    import loky
+    from rich.filesize import decimal
+
+    from tutee.api.display import duration
+
+    runs, seconds = sum(e.runs for e in estimates), sum(e.seconds for e in estimates)
+    if not runs:
+        print("All runs are done already.")
+        return
+    cores = min(workers or loky.cpu_count(), runs)
+    shared = f" ({duration(seconds / cores)} on {cores})" if cores > 1 else ""
+    print(
+        f"{runs:,} runs to make: about {duration(seconds)} on one core{shared}, "
+        f"and about {decimal(int(sum(e.disk_bytes for e in estimates)))} of disk."
+    )
+    each = max(e.memory.peak for e in estimates)
+    in_all = max(e.memory_in_all(min(cores, e.runs)) for e in estimates if e.runs)
+    print(
+        f"Memory: up to {decimal(each)} for a worker, and {decimal(in_all)} in all "
+        f"with --workers {cores}."
+    )
+
+
+def _write_report(results: "tutee.Results", folder: Path) -> Path:
+    """Writes one study's report and returns its path. A preset's figures are named as published."""
+    from tutee.analysis.report import page
+
+    if preset := preset_of(results.study):
+        chapter = page.Chapter(results, preset.title, preset.figures)
+        return page.write_report(folder, [chapter], title=preset.title)
+    return results.report(folder)
+
+
+def _exit_if_failed(frames: Iterable["pl.DataFrame"]) -> None:
+    """Prints the failed runs in some `Results.runs` frames, and exits with 1 if there are any."""
+    failed = [frame for runs in frames if len(frame := runs.filter(status="failed"))]
+    for frame in failed:
+        print("Failed, and tried again when the study is next run:")
+        _print_frame(frame.drop("condition", "status"))
+    if failed:
+        sys.exit(1)
+
+
+def _print_rows(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Prints a table as plain text."""
+    lines = [list(heads), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    return str(value)
+
+
+def _print_frame(frame: "pl.DataFrame") -> None:
+    """Prints the first rows of a frame."""
+    _print_rows(frame.columns, frame.head(_ROWS_SHOWN).rows())
+    if len(frame) > _ROWS_SHOWN:
+        print(f"... and {len(frame) - _ROWS_SHOWN:,} more")
+
+
+def _show_status(path: Path) -> "pl.DataFrame":
+    """Prints how far the study in a folder has come, and returns its `Results.runs`."""
+    import polars as pl
+
+    from tutee.study.storage.outcome import open_outcome
+
+    outcome = open_outcome(path)
+    runs, study = outcome.runs, outcome.study
+    done = (runs["status"] == "done").sum()
+    print(f"{path}: {done:,} of {len(runs):,} runs of {study.generations:,} generations are done")
+    if done < len(runs):
+        counts = {name: (pl.col("status") == name).sum() for name in _STATUSES}
+        _print_frame(runs.group_by("arm", *study.sweep, maintain_order=True).agg(**counts))
+    return runs
