@@ -86,7 +86,7 @@ def test_a_new_run_is_empty():
         (lambda: tutee.Run(small()), "'evolution', 'culture'"),
         (lambda: tutee.Run(small(), "cultrue"), "did you mean 'culture'"),
         (lambda: tutee.Run(small(), "culture", 2), "from 0 to 1"),
-        (lambda: tutee.Run(small(), "culture", point={"seed": 1}), "not in the sweep"),
+        (lambda: tutee.Run(small(), "culture", point={"seed": 1}), "seed is not swept"),
         (lambda: tutee.Run(small(sweep={"seed": [1, 2]}), "culture"), "one value for each"),
         (lambda: tutee.Run(small(), "culture").step(0), "whole number"),
         (lambda: tutee.Run(small(), "culture").step(1.5), "whole number"),

@@ -98,3 +98,20 @@ def test_swept_whole_floats_are_whole_numbers_in_the_tables():
 def test_other_values_are_not_whole_numbers(key, value):
     with pytest.raises(InputError, match="should be a valid integer"):
         tutee.load({key: value})
+
+
+def test_the_check_tries_each_swept_parameter_that_holds_after_a_change():
+    class Picky:
+        inputs, outputs = 2, 1
+
+        def __init__(self, level=1):
+            if level == 3:
+                raise ValueError("level 3 is too high")
+
+        def score(self, agents, rng):
+            return agents(np.ones((1, 2)))[:, 0, 0]
+
+    table = {"task.kind": "python", "task.code": Picky, "environment.at": [5]}
+    sweep = {"sweep.after_change.task.parameters.level": [2, 3]}
+    (problem,) = tutee.check_task(table, sweep)
+    assert "level 3 is too high" in problem

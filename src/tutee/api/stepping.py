@@ -8,9 +8,11 @@ from typing import Any, Self
 import polars as pl
 
 from tutee.analysis.agents import SavedAgent
+from tutee.analysis.selection import Selection
 from tutee.declaration import MAX_GENERATIONS
-from tutee.errors import InputError, unknown
+from tutee.errors import InputError
 from tutee.simulation.advance import Segment, Table, advance
+from tutee.simulation.dotted_keys import flatten
 from tutee.simulation.lesson_preview import next_lesson
 from tutee.simulation.saved.arrays import AgentArrays, from_columns
 from tutee.simulation.settings import Job
@@ -61,9 +63,15 @@ class Run:
         *,
         point: Mapping[str, Any] | None = None,
     ) -> None:
-        self._study, self._arm = study, _arm(study, arm)
+        selection = Selection(study, arm, point)
+        if len(selection.arms) > 1:
+            raise InputError(f"name one of the study's arms: {', '.join(map(repr, study.arms))}")
+        if len(set(selection.conditions.values())) > 1:
+            raise InputError(f"point must give one value for each key of the sweep, {study.sweep}")
+        # Every swept key gets a value, since one that is idle now may matter after a reversal.
+        self._study, self._arm = study, selection.arms[0]
+        self._point = {key: study.sweep[key][0] for key in study.sweep} | flatten(point or {})
         self._replicate = _whole_number("replicate", replicate, 0, study.replicates - 1)
-        self._point = _complete_point(study, self._arm, point or {})
         self._latest: Segment | None = None
         self._rows: list[Table] = []
         self._champions: dict[int, SavedAgent] = {}
@@ -268,7 +276,8 @@ class Run:
 
     @property
     def _condition(self) -> Condition:
-        return _matching(self._study, self._arm, self._point)[0]
+        of_arm = (each for each in self._study.conditions if each.arm == self._arm)
+        return next(each for each in of_arm if each.covers(self._point))
 
     @property
     def _job(self) -> Job:
@@ -287,25 +296,3 @@ def _whole_number(name: str, value: int, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
     return int(value)
-
-
-def _arm(study: Study, arm: str | None) -> str:
-    if arm is None and len(study.arms) > 1:
-        raise InputError(f"name one of the study's arms: {', '.join(map(repr, study.arms))}")
-    if arm is not None and arm not in study.arms:
-        raise unknown("arm", str(arm), study.arms)
-    return arm or next(iter(study.arms))
-
-
-def _complete_point(study: Study, arm: str, point: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns a value for every swept key. One that cannot affect the arm need not be given."""
-    for key, value in point.items():
-        if key not in study.sweep or value not in study.sweep[key]:
-            raise InputError(f"point: {key} = {value!r} is not in the sweep, {study.sweep}", key)
-    if len(_matching(study, arm, point)) != 1:
-        raise InputError(f"point must give one value for each key of the sweep, {study.sweep}")
-    return {key: point.get(key, values[0]) for key, values in study.sweep.items()}
-
-
-def _matching(study: Study, arm: str, point: Mapping[str, Any]) -> list[Condition]:
-    return [each for each in study.conditions if each.arm == arm and each.covers(point)]

@@ -152,9 +152,8 @@ def _field_at_fault(preset: str, changes: Mapping[str, Any], error: InputError) 
     if error.key is not None and error.key in changes:
         return error.key
     for key in changes:
-        result = _study_or_error(
-            preset, {other: changes[other] for other in changes if other != key}
-        )
+        others = {other: value for other, value in changes.items() if other != key}
+        result = _study_or_error(preset, others)
         if not isinstance(result, InputError) or result.key != error.key:
             return key
     return next(iter(changes))

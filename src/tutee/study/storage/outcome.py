@@ -73,24 +73,17 @@ class Outcome:
 
 def run_names(study: Study) -> pl.DataFrame:
     """Returns the columns that name a run, with a row for each condition and replicate."""
-    conditions = pl.DataFrame(
-        [
-            pl.Series("arm", [condition.arm for condition in study.conditions]),
-            *(
-                _swept_column(key, [condition.point[key] for condition in study.conditions])
-                for key in study.sweep
-            ),
-        ]
-    )
+    columns = {"arm": [condition.arm for condition in study.conditions]}
+    columns |= {key: [_cell(each.point[key]) for each in study.conditions] for key in study.sweep}
+    conditions = pl.DataFrame(columns, strict=False)
     condition, replicate = np.divmod(
         np.arange(len(conditions) * study.replicates), study.replicates
     )
     return conditions[condition].with_columns(replicate=replicate, condition=condition)
 
 
-def _swept_column(key: str, values: list[Any]) -> pl.Series:
-    plain = [json.dumps(value) if isinstance(value, list) else value for value in values]
-    return pl.Series(key, plain, strict=False)
+def _cell(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, list) else value
 
 
 def assemble(
@@ -164,20 +157,17 @@ def outcome(
     """Returns the outcome of a study whose conditions have these models. Tables load lazily."""
     names = run_names(study)
     keys = [run_key(model, replicate) for model in models for replicate in range(study.replicates)]
-    runs = names.with_columns(
-        generations=pl.Series([store.length(key) for key in keys]),
-        error=pl.Series(
-            [store.damage.get(key) or store.errors.get(key) for key in keys], dtype=pl.String
-        ),
-    )
+    lengths = pl.Series("generations", [store.length(key) for key in keys])
+    messages = [store.damage.get(key) or store.errors.get(key) for key in keys]
+    errors = pl.Series("error", messages, pl.String)
     status = (
-        pl.when(pl.col("generations") == study.generations).then(pl.lit("done"))
-        .when(pl.col("error").is_not_null()).then(pl.lit("failed"))
-        .when(pl.col("generations") > 0).then(pl.lit("partial"))
+        pl.when(lengths == study.generations).then(pl.lit("done"))
+        .when(errors.is_not_null()).then(pl.lit("failed"))
+        .when(lengths > 0).then(pl.lit("partial"))
         .otherwise(pl.lit("waiting"))
     )  # fmt: skip
-    runs.insert_column(names.width, runs.select(status=status).to_series())
-    done = (runs["status"] == "done").arg_true().to_list()
+    runs = names.with_columns(status.alias("status"), lengths, errors)
+    done = (lengths == study.generations).arg_true().to_list()
 
     @functools.cache
     def table(name: TableName) -> pl.DataFrame:
