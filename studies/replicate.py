@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 import tutee
-from tutee.analysis.measures import window_means
+from tutee.analysis.measures import per_run, within
 from tutee.api.reproduction import carry_out, conclude, studies_for
 from tutee.replication.claims import BEFORE
 from tutee.replication.presets import PRESETS
@@ -87,7 +87,8 @@ def rescue_table(claims, readings, explored):
 def calibration_table(results):
     rows = []
     for name, each in results.items():
-        runs = window_means(each.generations, ["fitness_mean"], BEFORE).group_by("condition")
+        before = within(each.generations, (BEFORE.start, BEFORE.stop))
+        runs = per_run(before, ["fitness_mean"]).group_by("condition")
         fitness = pl.col("fitness_mean")
         means = runs.agg(mean=fitness.mean(), error=fitness.std() / pl.len().sqrt()).sort("mean")
         place, mean, error = means.row(-1)
@@ -105,7 +106,7 @@ def calibration_table(results):
 
 def control_table(results):
     columns = "fitness_mean", "innate_fitness_mean", "genotypic_diversity"
-    runs = window_means(results.generations, columns, BEFORE)
+    runs = per_run(within(results.generations, (BEFORE.start, BEFORE.stop)), columns)
     means = runs.group_by("condition").agg(pl.col(columns).mean())
     found = results.compare(
         "fitness_mean", baseline="evolution", generations=(BEFORE.start, BEFORE.stop)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from matplotlib.collections import PathCollection
 
-from tutee.analysis.report import page as exhibits
+from tutee.analysis.report import page as report
 
 
 def with_fates(altered, results, never):
@@ -45,8 +45,8 @@ def test_arms_that_never_recover_are_not_called_alike(parity, altered):
 
 
 def test_both_tables_of_the_report_give_a_lower_bound(two_of_five, tmp_path, monkeypatch):
-    monkeypatch.setattr(exhibits, "of_measures", lambda *_: [])
-    monkeypatch.setattr(exhibits, "of_champion", lambda *_: [])
+    monkeypatch.setattr(report, "_measure_figures", lambda *_: [])
+    monkeypatch.setattr(report, "_champion_figures", lambda *_: [])
     page = two_of_five.report(tmp_path).read_text(encoding="utf-8")
     assert re.findall(r">≥\s([\d.]+)<", page) == ["2.200", "2.200"]
     assert "censored runs" in page

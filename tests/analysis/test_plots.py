@@ -5,11 +5,14 @@ import matplotlib
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from scipy import stats
 
 from tutee.analysis.plots.drawings import MOST_LINKS, genome_figure, network_figure
+from tutee.analysis.plots.style import Layout
 from tutee.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -20,7 +23,7 @@ def legend(figure):
 
 
 def note(figure):
-    return " ".join(figure.texts[0].get_text().split())
+    return " ".join(figure.get_supxlabel().split())
 
 
 def runs(results, arm, column="fitness_mean", **where):
@@ -121,7 +124,7 @@ def test_an_own_measure_is_drawn_without_its_missing_values(parity, altered):
 
 
 @pytest.mark.parametrize("name", ["error", "sweep", "drop"])
-def test_an_own_measure_may_bear_any_name(parity, altered, name):
+def test_an_own_measure_may_have_any_name(parity, altered, name):
     figure = altered(parity, **{name: pl.lit(7.0)}).plot("curve", column=name)
     assert set(figure.axes[0].lines[0].get_ydata()) == {7}
 
@@ -148,7 +151,7 @@ def test_one_swept_key_gives_curves_in_its_order(swept):
             [cell(swept, arm, n, "[3, 2]") for n in (1, 5, 25)]
         )
     assert "n = 3 runs" in note(figure)
-    assert "In evolution, the same runs stand at every culture.cycles" in note(figure)
+    assert "In evolution, the same runs are shown at every culture.cycles" in note(figure)
 
 
 def test_values_without_an_order_are_not_joined(swept):
@@ -192,7 +195,7 @@ def links(figure):
 
 def test_the_network_has_every_link_and_each_runs_forward(parity):
     portrait = parity.champion().portrait
-    drawn = links(network_figure(portrait))
+    drawn = links(network_figure(portrait, Layout()))
     assert len(drawn) == sum(len(node["sources"]) for node in portrait["taught"])
     assert all(route[0, 0] < route[-1, 0] for route in drawn)
 
@@ -204,14 +207,14 @@ def node(label, sources, weight):
 
 def test_a_crowded_network_keeps_its_weak_links_to_the_output():
     nodes = [*(node(84 + n, range(84), 9) for n in range(10)), node(94, range(84, 94), 0.1)]
-    drawn = links(network_figure({"inputs": 84, "outputs": [94], "taught": nodes}))
+    drawn = links(network_figure({"inputs": 84, "outputs": [94], "taught": nodes}, Layout()))
     ends = [route[-1, 0] for route in drawn]
     assert len(drawn) <= MOST_LINKS
     assert ends.count(max(ends)) == 10
 
 
 def test_a_silenced_network_can_be_drawn():
-    figure = network_figure({"inputs": 2, "outputs": [94], "taught": [node(94, [], 0)]})
+    figure = network_figure({"inputs": 2, "outputs": [94], "taught": [node(94, [], 0)]}, Layout())
     assert links(figure) == []
     assert figure._repr_png_().startswith(b"\x89PNG")
 
@@ -222,7 +225,9 @@ def test_the_genome_strip_follows_a_block_round_the_circle():
         "labels": [0, 0, 0, 7, 94, 1, 5],
         "dormant": [False, False, True, True, False, False, False],
     }
-    figure = genome_figure({"genome": genome, "innate": [node(5, [0], 1), node(94, [1], 1)]})
+    figure = genome_figure(
+        {"genome": genome, "innate": [node(5, [0], 1), node(94, [1], 1)]}, Layout()
+    )
     colours = [patch.get_facecolor() for patch in figure.legends[0].legend_handles]
     strip = figure.axes[0].images[0].get_array()[0]
     shown = [legend(figure)[colours.index(tuple(gene))] for gene in strip]
@@ -234,7 +239,7 @@ def test_the_champion_is_from_before_the_change_unless_asked(game):
     assert f"generation 3; fitness {best:.3f}" in note(game.plot("boards"))
     chosen = game.plot("boards", arms="culture", replicate=1, generation=7)
     assert "culture, replicate 1, generation 7" in note(chosen)
-    assert [text.get_text().endswith("(reversed)") for text in chosen.axes[0].texts] == [True] * 9
+    assert [axes.get_xlabel().endswith("(reversed)") for axes in chosen.axes] == [True] * 9
 
 
 def test_awkward_names_stay_text_and_on_the_page(make):
@@ -252,6 +257,40 @@ def test_awkward_names_stay_text_and_on_the_page(make):
             assert all(
                 figure.bbox.contains(*corner) for corner in text.get_window_extent().corners()
             )
+
+
+@pytest.mark.parametrize("name", ["fitness", "sweep", "network", "genome"])
+def test_one_panel_is_drawn_into_the_callers_axes(swept, name):
+    figure = Figure((9, 3))
+    other, ax = figure.subplots(1, 2)
+    where = {"network.hidden": [2]} | ({} if name == "sweep" else {"culture.cycles": 5})
+    assert swept.plot(name, where=where, ax=ax) is figure
+    assert ax.has_data()
+    assert ax.get_legend().texts
+    assert not other.has_data()
+    assert (figure.axes, figure.legends, figure.texts) == ([other, ax], [], [])
+    assert tuple(figure.get_size_inches()) == (9, 3)
+
+
+def test_figsize_is_kept_and_the_text_fits_it(parity):
+    figure = parity.plot("teaching", figsize=(3.3, 3))
+    figure.draw_without_rendering()
+    assert tuple(figure.get_size_inches()) == (3.3, 3)
+    for artist in [*figure.texts, *figure.legends]:
+        assert artist.get_window_extent().width < figure.bbox.width
+
+
+def test_a_pdf_has_truetype_fonts_unless_pdfpages_embeds_them(parity):
+    alone, together = io.BytesIO(), io.BytesIO()
+    parity.plot().savefig(alone, format="pdf")
+    assert b"/CIDFontType2" in alone.getvalue()
+    assert b"/Type3" not in alone.getvalue()
+    figure, types = parity.plot(), set()
+    settings = matplotlib.rcParams
+    figure.canvas.mpl_connect("draw_event", lambda _: types.add(settings["pdf.fonttype"]))
+    with PdfPages(together) as pages:
+        pages.savefig(figure)
+    assert types == {3}
 
 
 def test_plotting_leaves_matplotlib_as_it_was(parity, monkeypatch):
@@ -275,6 +314,9 @@ def test_plotting_leaves_matplotlib_as_it_was(parity, monkeypatch):
         ("fitness", {"arm": "culture"}, "did you mean 'arms'"),
         ("fitness", {"band": "ranges"}, "did you mean 'range'"),
         ("fitness", {"where": {"seed": 1}}, "no sweep"),
+        ("structure", {"ax": Figure().subplots()}, "this figure has 4"),
+        ("fitness", {"ax": Figure().subplots(2)}, "one Matplotlib Axes"),
+        ("fitness", {"figsize": 3}, "width and height"),
         ("network", {"generation": 4}, "choose from 3, 7"),
     ],
 )

@@ -1,7 +1,11 @@
 import polars as pl
 import pytest
 
-from tutee.analysis.measures import changes, recovery, window_means
+from tutee.analysis.measures import AT_A_CHANGE, changes, per_run, within
+
+
+def recovery(rows):
+    return per_run(rows, [*AT_A_CHANGE, "mean_best"])
 
 
 def run(fitness, at, replicate=0, chance=0.0):
@@ -42,7 +46,7 @@ def test_a_run_that_never_recovers_is_censored_and_one_without_change_is_kept():
 
 
 def test_a_window_leaves_out_its_stop():
-    means = window_means(run([1.0, 2.0, 4.0, 8.0], []), ["fitness_mean"], range(1, 3))
+    means = per_run(within(run([1.0, 2.0, 4.0, 8.0], []), (1, 3)), ["fitness_mean"])
     assert means["fitness_mean"].to_list() == [3]
 
 

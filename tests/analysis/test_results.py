@@ -18,7 +18,7 @@ def fitness(results, arm, *conditions):
 
 
 @pytest.mark.parametrize(
-    ("module", "heavy"), [("results", {"numba", "scipy", "matplotlib"}), ("report", {"numba"})]
+    ("module", "heavy"), [("results", {"numba", "scipy", "matplotlib"}), ("report.page", {"numba"})]
 )
 def test_imports_are_light(module, heavy):
     code = f"import sys, tutee.analysis.{module}; print(*sys.modules)"

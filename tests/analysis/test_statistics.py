@@ -5,16 +5,24 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from tutee.analysis.statistics.paired import LEVEL, compare, holm, paired, pairs_of
+from tutee.analysis.selection import Selection
+from tutee.analysis.statistics.comparison import compare_arms
+from tutee.analysis.statistics.paired import LEVEL, holm, paired
 from tutee.simulation.advance import advance
 from tutee.study.spec.definition import define
 
 TWO_ARMS = define("two", {"arms": {"a": {"culture.enabled": False}, "b": {}}})
 
 
-def runs_of(baseline, other):
-    ours, theirs = (pl.DataFrame({"x": x}).with_row_index("replicate") for x in (other, baseline))
-    return {(1, 0): (ours, theirs)}
+def compare(baseline, other, margin=None):
+    """Compares runs of one generation, which have these values of a measure."""
+    rows = pl.DataFrame(
+        {"arm": arm, "replicate": replicate, "condition": condition, "generation": 0, "x": x}
+        for condition, (arm, values) in enumerate({"a": baseline, "b": other}.items())
+        for replicate, x in enumerate(values)
+    ).with_columns(evaluations=1, learning_steps=0)
+    found = compare_arms(rows, Selection(TWO_ARMS), "x", "a", (0, 1), margin=margin)
+    return found.row(0, named=True)
 
 
 def test_paired_agrees_with_scipy():
@@ -34,7 +42,7 @@ def test_holm_known_answer():
 
 
 def test_identical_arms_show_no_difference():
-    row = compare(TWO_ARMS, runs_of([0.1, 0.5, 0.7], [0.1, 0.5, 0.7]), ["x"]).row(0, named=True)
+    row = compare([0.1, 0.5, 0.7], [0.1, 0.5, 0.7])
     assert row["finding"] == "no difference"
     assert [row[name] for name in ("difference", "low", "high", "effect_size", "p")] == [
         0,
@@ -46,21 +54,21 @@ def test_identical_arms_show_no_difference():
 
 
 def test_one_replicate_decides_nothing():
-    row = compare(TWO_ARMS, runs_of([0.1], [0.9, 0.8]), ["x"], margin=5).row(0, named=True)
+    row = compare([0.1], [0.9, 0.8], margin=5)
     assert (row["n"], row["p"], row["finding"]) == (1, 1, "unclear")
 
 
 def test_equivalence_needs_a_margin_and_evidence():
-    runs = runs_of([0.0] * 8, [0.01, -0.01] * 4)
-    findings = [compare(TWO_ARMS, runs, ["x"], m)["finding"][0] for m in (None, 0.002, 0.02)]
+    runs = [0.0] * 8, [0.01, -0.01] * 4
+    findings = [compare(*runs, m)["finding"] for m in (None, 0.002, 0.02)]
     assert findings == ["unclear", "unclear", "equivalent"]
 
 
 def test_a_baseline_that_a_sweep_cannot_affect_meets_every_point():
     sweep = {"culture.cycles": [1, 2], "population.size": [4, 6]}
     study = define("swept", {"arms": TWO_ARMS.arms, "sweep": sweep})
-    assert pairs_of(study, "b", "a") == [(2, 0), (3, 1), (4, 0), (5, 1)]
-    assert pairs_of(study, "a", "b") == [(0, 2), (0, 4), (1, 3), (1, 5)]
+    assert Selection(study).pairs("a") == [(2, 0), (3, 1), (4, 0), (5, 1)]
+    assert Selection(study).pairs("b") == [(0, 2), (0, 4), (1, 3), (1, 5)]
 
 
 def test_like_arms_are_called_different_no_more_often_than_the_level():

@@ -1,7 +1,4 @@
-"""Saved agents as users call them. Importing this imports Numba.
-
-Which champion stands for a study, and the saved agents behind rows of a table.
-"""
+"""Saved agents that predict, are scored and play. Importing this imports Numba."""
 
 import copy
 import os
@@ -13,7 +10,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tutee.analysis.selection import describe
 from tutee.errors import InputError
 from tutee.simulation.saved.arrays import AgentArrays
 from tutee.simulation.saved.files import as_dicts, read_agents
@@ -21,8 +17,6 @@ from tutee.simulation.saved.predictions import classes_of, predictions, scores_o
 from tutee.simulation.settings import Job
 from tutee.study.spec.definition import Study
 from tutee.study.spec.loading import make_study
-from tutee.study.storage.outcome import Outcome
-from tutee.study.storage.runs import TableName
 from tutee.tasks.games.rules import GameSettings
 from tutee.tasks.games.task import Position, play_against
 from tutee.tasks.settings import TaskSettings
@@ -36,24 +30,25 @@ class SavedAgents:
 
     Examples
     --------
-    >>> study = tutee.load("parity", {"generations": 5, "measures.snapshots": [4]})
-    >>> agents = tutee.run(study).population(arm="culture", replicate=0)
+    >>> small = {"generations": 4, "replicates": 1, "measures.snapshots": [3]}
+    >>> results = tutee.run(tutee.load("parity", small), workers=1, progress=False)
+    >>> agents = results.population(arm="culture")
     >>> best = max(agents, key=lambda agent: agent.fitness)
     """
 
     def __init__(self, groups: Sequence[AgentArrays], task: TaskSettings | None = None) -> None:
         self._groups, self._task = groups, task
-        self._places = [(group, place) for group in groups for place in range(len(group))]
+        self._indices = [(group, row) for group in groups for row in range(len(group))]
 
     def __repr__(self) -> str:
         return f"<{len(self):,} saved agents>"
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._indices)
 
     def __getitem__(self, index: int) -> "SavedAgent":
-        group, place = self._places[index]
-        return SavedAgent(group.take([place]), self._task)
+        group, row = self._indices[index]
+        return SavedAgent(group.take([row]), self._task)
 
     def __iter__(self) -> Iterator["SavedAgent"]:
         return (self[index] for index in range(len(self)))
@@ -87,8 +82,9 @@ class SavedAgents:
 
         Examples
         --------
-        >>> results.champion().predict("new_flowers.csv")
-        array(['setosa', 'virginica'], dtype='<U9')
+        >>> champion = tutee.Run(tutee.load("parity"), "culture").step(3).champion
+        >>> champion.predict([[1, 0, 1, 1, 0], [0, 0, 0, 0, 1]]).shape
+        (2, 1)
         """
         blocks = self._predictions(data, learned)
         if not (classes := sorted({c for one in self._groups for c in classes_of(one)}, key=str)):
@@ -101,16 +97,28 @@ class SavedAgents:
         return np.asarray(np.array(classes)[np.argmax(votes, axis=0)])
 
     def predict_each(self, data: Any, *, learned: bool = True) -> NDArray[Any]:
-        """Give every agent's own predictions. Parameters and errors are those of `predict`.
+        """Give every agent's own predictions.
+
+        Parameters
+        ----------
+        data, learned
+            As for `predict`.
 
         Returns
         -------
         numpy.ndarray
             Shape (agents, rows) for agents of a table, and (agents, rows, outputs) for others.
 
+        Raises
+        ------
+        InputError
+            If the data lacks a column, has the wrong shape or holds a value that cannot be read.
+
         Examples
         --------
-        >>> agents.predict_each([[1, 0, 1, 1, 0]]).std(axis=0)  # how much they disagree
+        >>> champion = tutee.Run(tutee.load("parity"), "culture").step(3).champion
+        >>> champion.predict_each([[1, 0, 1, 1, 0]]).shape
+        (1, 1, 1)
         """
         blocks = self._predictions(data, learned)
         return np.concatenate([np.concatenate(list(each), axis=1) for each in blocks])
@@ -165,16 +173,16 @@ class SavedAgents:
 
         Examples
         --------
-        >>> agents.score({"kind": "table", "path": "next_year.csv", "target": "species"})
+        >>> champion = tutee.Run(tutee.load("parity"), "culture").step(3).champion
+        >>> champion.score({"kind": "parity", "bits": 5}, reversed=True).height
+        1
         """
         job = _job(task, replicate)
         rows = []
         for group in self._groups:
             scores = scores_of(group, job, learned=learned, reversed_=reversed)
-            for number, figures in zip(group.numbers.tolist(), scores, strict=True):
-                rows.append(
-                    {**group.run, "generation": group.generation, "agent": number} | figures
-                )
+            for agent, score in zip(group.numbers.tolist(), scores, strict=True):
+                rows.append({**group.run, "generation": group.generation, "agent": agent, **score})
         return pl.DataFrame(rows, infer_schema_length=None)
 
 
@@ -192,8 +200,9 @@ class SavedAgent(SavedAgents):
 
     Examples
     --------
-    >>> champion = tutee.Run(tutee.load("parity"), "culture").step(50).champion
-    >>> champion.predict([[1, 0, 1, 1, 0]])
+    >>> champion = tutee.Run(tutee.load("parity"), "culture").step(3).champion
+    >>> champion.predict([[1, 0, 1, 1, 0]]).shape
+    (1, 1)
     """
 
     def __init__(self, arrays: AgentArrays, task: TaskSettings | None = None) -> None:
@@ -231,7 +240,9 @@ class SavedAgent(SavedAgents):
 
         Examples
         --------
-        >>> tutee.Run(tutee.load("tic-tac-toe"), "culture").step(10).champion.play([4]).board
+        >>> champion = tutee.Run(tutee.load("tic-tac-toe"), "culture").step(1).champion
+        >>> len(champion.play([4]).moves)
+        2
         """
         if self._task is None:
             raise InputError("a file does not say what its agents play; use Results.champion")
@@ -260,7 +271,10 @@ def load_agents(path: str | os.PathLike[str]) -> SavedAgents:
 
     Examples
     --------
-    >>> tutee.load_agents("champions.json")[0].predict([[1, 0, 1, 1, 0]])
+    >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+    >>> results = tutee.run(study, workers=1, progress=False)
+    >>> tutee.load_agents(results.export("champions", "champions.json"))
+    <4 saved agents>
     """
     try:
         content = Path(path).expanduser().read_bytes()
@@ -280,32 +294,3 @@ def _job(task: Study | Mapping[str, Any], replicate: int) -> Job:
     if any(other.settings.task != first.settings.task for other in others):
         raise InputError(f"{task.name} has several tasks; give one task's settings as a dict")
     return task.job(first, replicate)
-
-
-def fittest(champions: pl.DataFrame) -> pl.DataFrame:
-    """The row of the fittest among each run's earliest champion in a table of champions."""
-    if champions.is_empty():
-        raise InputError("no run has finished yet; run the study again to finish it")
-    generation = pl.col("generation")
-    earliest = champions.filter(generation == generation.min().over("condition", "replicate"))
-    return earliest.filter(pl.col("fitness") == pl.col("fitness").max()).head(1)
-
-
-def caption(study: Study, champion: pl.DataFrame) -> str:
-    """A sentence that says which champion a row stands for."""
-    row = champion.row(0, named=True)
-    point = describe(study.conditions[row["condition"]].point)
-    run = ", ".join(filter(None, (row["arm"], point, f"replicate {row['replicate']}")))
-    return f"Champion of {run}, generation {row['generation']}; fitness {row['fitness']:.3f}."
-
-
-def arrays_of(outcome: Outcome, table: TableName, rows: pl.DataFrame) -> "Iterator[AgentArrays]":
-    """The saved generations that some rows of the champions or agents table belong to."""
-    runs = rows.group_by("condition", "replicate", maintain_order=True).agg(
-        pl.col("generation").unique()
-    )
-    for condition, replicate, generations in runs.iter_rows():
-        wanted = set(generations)
-        for group in outcome.saved(table, condition, replicate):
-            if group.generation in wanted:
-                yield group

@@ -1,7 +1,4 @@
-"""Results as files for other programs.
-
-Writing files for users.
-"""
+"""Writes results as files for other programs, without replacing a study's own files."""
 
 import hashlib
 import io
@@ -12,8 +9,8 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
-from tutee.analysis.agents import arrays_of
 from tutee.analysis.measures import RUN
+from tutee.analysis.selection import arrays_of
 from tutee.errors import InputError
 from tutee.study.storage.files import write_whole
 from tutee.study.storage.folder import GENERATIONS, RECORD, STUDY, Folder
@@ -37,7 +34,7 @@ def _games(outcome: Outcome, champions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _phylogeny(_: Outcome, genealogy: pl.DataFrame) -> pl.DataFrame:
-    """The ALife data standard wants every id that is referred to in the same file."""
+    """Returns a table in the ALife data standard, whose ids refer only to its own rows."""
     rows = genealogy.sort(*RUN, "generation", "agent").with_row_index("id").cast({"id": pl.Int64})
     generation = pl.col("generation")
     cohorts = rows.group_by(*RUN, generation + 1).agg(elders=pl.col("id").min())
@@ -75,31 +72,27 @@ def _csv(rows: pl.DataFrame, file: IO[bytes]) -> None:
     guarded.write_csv(file)
 
 
-_TABLE_WRITERS: dict[str, Callable[[pl.DataFrame, IO[bytes]], object]] = {
-    ".csv": _csv,
-    ".parquet": pl.DataFrame.write_parquet,
-}
-
-
 class Export(NamedTuple):
     """One thing that can be exported."""
 
     table: TableName
     shape: Callable[[Outcome, pl.DataFrame], pl.DataFrame] | None
     """Makes the table to write from some rows. None writes the rows' saved agents, as JSON."""
-    lacking: str = "the runs left no rows"
+    if_empty: str = "the runs left no rows"
     """Why finished runs may have left nothing."""
 
     def save(self, outcome: Outcome, rows: pl.DataFrame, to: Path) -> None:
-        """Write some rows of the table. The first format serves a name that has no suffix."""
-        suffixes = list(_TABLE_WRITERS) if self.shape else [".json"]
+        """Writes some rows of the table. A name without a suffix gets CSV, or JSON for agents."""
+        suffixes = [".csv", ".parquet"] if self.shape else [".json"]
         if (suffix := to.suffix.lower() or suffixes[0]) not in suffixes:
             raise InputError(f"{to}: end the name in {' or '.join(suffixes)}")
         shaped, content = self.shape(outcome, rows) if self.shape else rows, io.BytesIO()
         if shaped.is_empty():
-            raise InputError(f"nothing to export: {self.lacking}")
-        if self.shape:
-            _TABLE_WRITERS[suffix](shaped, content)
+            raise InputError(f"nothing to export: {self.if_empty}")
+        if suffix == ".csv":
+            _csv(shaped, content)
+        elif suffix == ".parquet":
+            shaped.write_parquet(content)
         else:
             from tutee.simulation.saved.files import write_agents  # imports Numba
 
@@ -113,16 +106,13 @@ class Export(NamedTuple):
 
 
 NO_POPULATION = "no population was saved; run a study with measures.snapshots, as in [0, 199]"
+_NO_GENEALOGY = "no genealogy was recorded; run a study with measures.genealogy = true"
 EXPORTS = {
     "generations": Export("generations", lambda _, rows: rows),
     "games": Export("champions", _games, "the task is not a game"),
     "champions": Export("champions", None),
     "population": Export("agents", None, NO_POPULATION),
-    "genealogy": Export(
-        "genealogy",
-        _phylogeny,
-        "no genealogy was recorded; run a study with measures.genealogy = true",
-    ),
+    "genealogy": Export("genealogy", _phylogeny, _NO_GENEALOGY),
 }
 
 
@@ -130,13 +120,13 @@ _OF_A_STUDY = RECORD, STUDY, GENERATIONS, "runs", "files"
 
 
 def write(path: Path, content: bytes) -> None:
-    """Write a file whole or not at all, and the folders that lead to it."""
+    """Writes a file atomically, and makes its folders."""
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content, alone=False)
 
 
 def protect_inputs(outcome: Outcome, path: Path) -> None:
-    """Raise InputError if writing to `path` would replace a file that the study read.
+    """Raises InputError if writing to `path` would replace a file that the study read.
 
     A results folder can be moved, and does not say where its inputs were. So an input is known by
     its content or, since it may have been edited after the run, by its name.
@@ -149,10 +139,8 @@ def protect_inputs(outcome: Outcome, path: Path) -> None:
     for source, read in outcome.provenance["hashes"].items():
         place = Path(outcome.study.places.get(source, source)).resolve()
         # A Windows path splits at both kinds of slash, and the study may come from either system.
-        if digest == read or names & {
-            PureWindowsPath(source).name.casefold(),
-            place.name.casefold(),
-        }:
+        known = {PureWindowsPath(source).name.casefold(), place.name.casefold()}
+        if digest == read or names & known:
             raise InputError(
                 f"{path} has the name or the content of {source}, which the study read, and will "
                 "not be replaced; choose another name or place"
@@ -160,7 +148,7 @@ def protect_inputs(outcome: Outcome, path: Path) -> None:
 
 
 def destination(path: Path) -> Path:
-    """Where an export would really go, unless it would replace what it must not."""
+    """Resolves a path's links. Raises InputError for a results folder's own file, or a non-file."""
     real = Path(os.path.realpath(path))
     for part in (real, *real.parents):
         if part.name.lower() in _OF_A_STUDY and Folder(part.parent).holds_study():

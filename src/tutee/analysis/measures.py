@@ -1,4 +1,4 @@
-"""One number per run: means over a window, and the usual measures for changing environments.
+"""The measures' names, and one number per run: a mean, a total or a response to change.
 
 With f(g) a run's mean fitness, c a change and e the next change or the end of the run:
 
@@ -11,8 +11,6 @@ With f(g) a run's mean fitness, c a change and e the next change or the end of t
 - ``recovered`` is whether there is such a g. If not, the time is ``censored``: it counts as e - c.
   The mean over runs is then the restricted mean time to recover;
 - ``mean_best`` is the mean over all generations of the best agent's fitness.
-
-One number per run, and the tables that summarise those numbers. Imports no SciPy.
 """
 
 from collections.abc import Iterable, Sequence
@@ -26,6 +24,7 @@ from tutee.study.storage.outcome import Outcome
 RUN = "condition", "replicate"
 BEFORE = 20
 REGAINED = 0.9
+NO_RUN = "no run has finished yet; run the study again to finish it"
 _ROUNDING = 1e-6
 """Fitness has single precision, so a population at chance may lie this far above it."""
 
@@ -65,6 +64,7 @@ OF_A_RUN = {
     "mean_best": "Mean best-of-generation",
 }
 """Measures of a whole run, which the generations table does not hold."""
+AT_A_CHANGE = "level_before", "drop", "recovery_time", "recovered"
 CHANCE = {
     **dict.fromkeys(("fitness_mean", "fitness_best", "innate_fitness_mean"), "chance"),
     **dict.fromkeys(("held_out_fitness_mean", "held_out_fitness_best"), "held_out_chance"),
@@ -77,12 +77,12 @@ _NOT_MEASURES = "replicate", "condition", "generation", "change"
 
 
 def label(column: str) -> str:
-    """What an axis is called. Users' own measures go by their names."""
+    """Returns a measure's axis label. Users' own measures go by their names."""
     return (LABELS | OF_A_RUN).get(column, column)
 
 
 def measured(generations: pl.DataFrame) -> list[str]:
-    """The columns that hold a measure for some run. Those before ``replicate`` name the run."""
+    """Returns the columns that hold a measure. Those before ``replicate`` name the run."""
     names = generations.columns
     return [
         name
@@ -92,9 +92,9 @@ def measured(generations: pl.DataFrame) -> list[str]:
 
 
 def require(generations: pl.DataFrame, column: str, others: Iterable[str] = ()) -> None:
-    """Refuse a column that has no numbers. `others` are further names to suggest."""
+    """Raises InputError if a column has no numbers. `others` are further names to suggest."""
     if generations.is_empty():
-        raise InputError("no run has finished yet; run the study again to finish it")
+        raise InputError(NO_RUN)
     known = measured(generations)
     if column in LABELS and column not in known:
         cause = "its task is not a game" if column in ENDINGS else "see its measures.record"
@@ -103,14 +103,8 @@ def require(generations: pl.DataFrame, column: str, others: Iterable[str] = ()) 
         raise unknown("name", str(column), [*known, *others])
 
 
-def window_means(generations: pl.DataFrame, columns: Sequence[str], window: range) -> pl.DataFrame:
-    """A row for each run, with each column's mean over the window's generations."""
-    inside = generations.filter(pl.col("generation").is_between(window.start, window.stop - 1))
-    return inside.group_by(RUN, maintain_order=True).agg(pl.col(columns).mean())
-
-
 def changes(generations: pl.DataFrame) -> pl.DataFrame:
-    """A row for each run and change, with ``generation`` and the measures of that change."""
+    """Returns a row for each run and change, with ``generation`` and that change's measures."""
     fitness, generation = pl.col("fitness_mean"), pl.col("generation")
     epochs = generations.select(
         *RUN,
@@ -142,66 +136,43 @@ def changes(generations: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def recovery(generations: pl.DataFrame) -> pl.DataFrame:
-    """A row for each run: the means over its changes (null if it met none), and ``mean_best``.
-
-    ``censored`` is whether it failed to recover from any of them.
-    """
-    measures = "level_before", "drop", "recovery_time", "recovered"
-    per_run = changes(generations).group_by(RUN).agg(pl.col(measures).mean())
-    best = generations.group_by(RUN, maintain_order=True).agg(
-        mean_best=pl.col("fitness_best").mean()
-    )
-    return best.join(per_run, on=RUN, how="left", maintain_order="left").select(
-        *RUN, *measures, "mean_best", censored=pl.col("recovered") < 1
-    )
-
-
-AT_A_CHANGE = "level_before", "drop", "recovery_time", "recovered"
-
-
 def within(generations: pl.DataFrame, window: Window) -> pl.DataFrame:
-    """The rows of a window."""
+    """Returns the rows of the generations in a window."""
     return generations.filter(pl.col("generation").is_between(*window, closed="left"))
 
 
 def check(generations: pl.DataFrame, measures: Sequence[str]) -> None:
-    """Refuse a name that is neither a recorded column nor a measure of a run."""
+    """Raises InputError for a name that is neither a recorded column nor a measure of a run."""
     for name in measures:
         require(generations, "fitness_mean" if name in OF_A_RUN else name, OF_A_RUN)
 
 
 def per_run(rows: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
-    """A row for each run: a column's mean, a cost's total, or a measure of the run.
+    """Returns a row for each run: a column's mean, a cost's total, or a measure of the run.
 
     ``recovery_time`` is always followed by ``censored``, which says if it is only a lower bound.
+    Measures at a change are means over the run's changes, and null if it met none.
     """
-    of_recovery = [name for name in measures if name in (*AT_A_CHANGE, "mean_best")]
+    final = pl.col("fitness_mean").tail(BEFORE).mean()
+    special = {"final_fitness": final, "mean_best": pl.col("fitness_best").mean()}
+    special |= {cost: pl.col(cost).sum() for cost in COSTS}
     numbers = rows.group_by(RUN, maintain_order=True).agg(
-        _number(name).alias(name) for name in measures if name not in of_recovery
+        special.get(name, pl.mean(name)).alias(name) for name in measures if name not in AT_A_CHANGE
     )
-    if of_recovery:
-        numbers = numbers.join(recovery(rows), on=RUN, maintain_order="left")
+    if set(measures) & set(AT_A_CHANGE):
+        by_run = changes(rows).group_by(RUN)
+        responses = by_run.agg(pl.mean(*AT_A_CHANGE), censored=~pl.all("recovered"))
+        numbers = numbers.join(responses, on=RUN, how="left", maintain_order="left")
     names = list(measures)
     if "recovery_time" in names:
         names.insert(names.index("recovery_time") + 1, "censored")
     return numbers.select(*RUN, *names)
 
 
-def _number(name: str) -> pl.Expr:
-    if name == "final_fitness":
-        return pl.col("fitness_mean").tail(BEFORE).mean()
-    return pl.col(name).sum() if name in COSTS else pl.col(name).mean()
-
-
-def named(outcome: Outcome, numbers: pl.DataFrame) -> pl.DataFrame:
-    """Rows of runs, led by the columns that name a run."""
-    names = outcome.runs.select("arm", *outcome.study.sweep, "replicate", "condition")
-    return names.join(numbers, on=RUN, maintain_order="left_right")
-
-
-def means(outcome: Outcome, generations: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
-    """A row for each condition, with its finished runs and the means of their numbers.
+def per_condition(
+    outcome: Outcome, generations: pl.DataFrame, measures: Sequence[str]
+) -> pl.DataFrame:
+    """Returns a row for each condition, with its count of finished runs and their means.
 
     ``censored`` is a count of runs.
     """
@@ -218,6 +189,6 @@ def means(outcome: Outcome, generations: pl.DataFrame, measures: Sequence[str]) 
     return conditions.drop("condition")
 
 
-def of_changes(generations: pl.DataFrame, *names: str) -> tuple[str, ...]:
-    """Some measures of a change, if the runs met any."""
+def if_any_change(generations: pl.DataFrame, *names: str) -> tuple[str, ...]:
+    """Returns `names` if some run met a change, and otherwise nothing."""
     return names if generations["change"].any() else ()

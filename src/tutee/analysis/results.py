@@ -1,24 +1,25 @@
 """What a study found. Matplotlib, SciPy and Numba are imported only where they are needed."""
 
-import functools
+import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from tutee.analysis import measures as outcomes
-from tutee.analysis.agents import arrays_of, fittest
+from tutee.analysis import measures
 from tutee.analysis.exports import EXPORTS, NO_POPULATION
-from tutee.analysis.measures import COSTS, require
-from tutee.analysis.selection import Selection, Window, narrow, window_of
+from tutee.analysis.measures import AT_A_CHANGE, COSTS, NO_RUN, OF_A_RUN, RUN
+from tutee.analysis.selection import Selection, Window, arrays_of, fittest, narrow, window_of
 from tutee.errors import InputError, unknown
 from tutee.study.spec.definition import Study
 from tutee.study.storage.outcome import Outcome
 from tutee.study.storage.runs import TableName
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from tutee.analysis.agents import SavedAgent, SavedAgents
@@ -29,6 +30,14 @@ class Results:
 
     Several methods take the same options. `arms` picks some arms, `where` holds swept keys at
     given values, and ``generations=(200, 400)`` means generations 200 to 399.
+    `tutee.run` and `tutee.open` make one.
+
+    Examples
+    --------
+    >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+    >>> results = tutee.run(study, workers=1, progress=False)
+    >>> results
+    <Results of 'parity': 4 of 4 runs done>
     """
 
     def __init__(self, outcome: Outcome) -> None:
@@ -48,12 +57,12 @@ class Results:
         """A row for each run, with its status."""
         return self.outcome.runs
 
-    @functools.cached_property
+    @cached_property
     def generations(self) -> pl.DataFrame:
         """A row for each generation of each finished run."""
         return self.outcome.table("generations")
 
-    @functools.cached_property
+    @cached_property
     def champions(self) -> pl.DataFrame:
         """A row for each run's fittest agent before each change and at the end."""
         return self.outcome.table("champions")
@@ -87,13 +96,19 @@ class Results:
 
         Examples
         --------
-        >>> results.champion(arm="culture").predict([[1, 0, 1, 1, 0]])
+        >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+        >>> results = tutee.run(study, workers=1, progress=False)
+        >>> results.champion(arm="culture").generation
+        3
         """
+        rows = self._rows("champions", arm, where, replicate, generation)
+        return self._saved_agent(fittest(rows))
+
+    def _saved_agent(self, champion: pl.DataFrame) -> "SavedAgent":
         from tutee.analysis.agents import SavedAgent
 
-        row = fittest(self._rows("champions", arm, where, replicate, generation))
-        (arrays,) = arrays_of(self.outcome, "champions", row)
-        return SavedAgent(arrays, self.study.conditions[row["condition"][0]].settings.task)
+        (arrays,) = arrays_of(self.outcome, "champions", champion)
+        return SavedAgent(arrays, self.study.conditions[champion["condition"][0]].settings.task)
 
     def population(
         self,
@@ -123,34 +138,71 @@ class Results:
 
         Examples
         --------
-        >>> results.population(arm="culture", replicate=0).score(tutee.load("parity"))
+        >>> small = {"generations": 4, "replicates": 1, "measures.snapshots": [3]}
+        >>> results = tutee.run(tutee.load("parity", small), workers=1, progress=False)
+        >>> results.population(arm="culture")[0].generation
+        3
         """
         from tutee.analysis.agents import SavedAgents
 
         rows = self._rows("agents", arm, where, replicate, generation)
         if rows.is_empty():
             raise InputError(NO_POPULATION)
-        if (runs := rows.n_unique(["condition", "replicate"])) > 1:
+        if (runs := rows.n_unique(RUN)) > 1:
             raise InputError(f"{runs:,} runs match; name one with arm, replicate and where")
         last = rows.tail(1)
         task = self.study.conditions[last["condition"][0]].settings.task
         return SavedAgents(list(arrays_of(self.outcome, "agents", last)), task)
 
     def summary(self) -> pl.DataFrame:
-        """A row for each condition: its finished runs, their fitness and what a run cost."""
-        changes = outcomes.of_changes(self.generations, "level_before", "drop")
-        return outcomes.means(self.outcome, self.generations, [*changes, "final_fitness", *COSTS])
+        """Summarise each condition.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each condition: its finished runs, their mean fitness and what a run cost.
+
+        Examples
+        --------
+        >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+        >>> results = tutee.run(study, workers=1, progress=False)
+        >>> results.summary().select("arm", "runs").rows()
+        [('evolution', 2), ('culture', 2)]
+        """
+        names = *measures.if_any_change(self.generations, "level_before", "drop"), "final_fitness"
+        return measures.per_condition(self.outcome, self.generations, [*names, *COSTS])
 
     def recovery(self, *, generations: Window | None = None) -> pl.DataFrame:
-        """A row for each run: how it fared at its changes, on average, and what it cost.
+        """Measure how each run fared at its changes, on average, and what it cost.
 
-        ``censored`` marks a run that did not recover from some change, so that its
-        ``recovery_time`` is only a lower bound.
+        Parameters
+        ----------
+        generations : (int, int), optional
+            The first generation that counts, and the one after the last.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each run. ``censored`` marks a run that did not recover from some change, so
+            that its ``recovery_time`` is only a lower bound.
+
+        Raises
+        ------
+        InputError
+            If no run has finished, or `generations` is outside the study's.
+
+        Examples
+        --------
+        >>> study = tutee.load("parity", {"generations": 4, "replicates": 2, "environment.at": [2]})
+        >>> results = tutee.run(study, workers=1, progress=False)
+        >>> results.recovery().select("arm", "drop", "recovery_time").shape
+        (4, 3)
         """
-        require(self.generations, "fitness_mean")
-        rows = outcomes.within(self.generations, window_of(self.study, generations))
-        measures = *outcomes.AT_A_CHANGE, "mean_best", "final_fitness", *COSTS
-        return outcomes.named(self.outcome, outcomes.per_run(rows, measures))
+        measures.require(self.generations, "fitness_mean")
+        rows = measures.within(self.generations, window_of(self.study, generations))
+        numbers = measures.per_run(rows, [*AT_A_CHANGE, "mean_best", "final_fitness", *COSTS])
+        names = self.runs.select("arm", *self.study.sweep, "replicate", "condition")
+        return names.join(numbers, on=RUN, maintain_order="left_right")
 
     def compare(
         self,
@@ -163,34 +215,157 @@ class Results:
         budget: Mapping[str, float] | None = None,
         margin: float | None = None,
     ) -> pl.DataFrame:
-        """Paired differences between each arm and the baseline, by default the first arm.
+        """Test each arm against a baseline arm, with runs paired by replicate.
 
-        With a `budget`, such as ``{"evaluations": 20_000}``, both runs of a pair are read at the
-        same costs, up to that one. It raises InputError if the budget does not pay for a
-        generation, if an arm never spends it, or if the arms meet a change at different costs.
-        With a `margin`, arms that do not differ are tested for equivalence within it.
+        Parameters
+        ----------
+        measures : str or sequence of str, optional
+            Columns of `generations`, or measures of a run such as ``"drop"``. By default fitness,
+            its response to any change, and the two diversities.
+        baseline : str, optional
+            By default the study's first arm.
+        arms : str or sequence of str, optional
+            Only these arms.
+        where : dict, optional
+            Only these values of swept keys, such as ``{"culture.cycles": 5}``.
+        generations : (int, int), optional
+            The first generation that counts, and the one after the last.
+        budget : dict, optional
+            Such as ``{"evaluations": 20_000}``. Both runs of a pair are read at the same costs, up
+            to that one.
+        margin : float, optional
+            Arms that do not differ are tested for equivalence within this margin.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each other arm, point of the sweep and measure, with the ``difference``, its
+            interval, ``p_holm`` and a ``finding``. Holm's correction covers these rows.
+
+        Raises
+        ------
+        InputError
+            If a name is unknown or there is no other arm; if the budget does not pay for a
+            generation or an arm never spends it; or if the arms meet a change at different costs.
+
+        Examples
+        --------
+        >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+        >>> results = tutee.run(study, workers=1, progress=False)
+        >>> results.compare("final_fitness").select("arm", "baseline", "n").rows()
+        [('culture', 'evolution', 2)]
         """
-        from tutee.analysis.statistics.comparison import comparison
+        from tutee.analysis.statistics.comparison import compare_arms
 
         baseline = next(iter(self.study.arms)) if baseline is None else baseline
         selection = Selection(self.study, arms, where).against(baseline)
         window = window_of(self.study, generations)
-        return comparison(self.generations, selection, measures, baseline, window, budget, margin)
+        return compare_arms(self.generations, selection, measures, baseline, window, budget, margin)
 
-    def plot(self, name: str = "fitness", **options: Any) -> "Figure":
-        """A Matplotlib figure. Every plot takes `arms` and `where`.
+    def plot(
+        self,
+        name: str = "fitness",
+        *,
+        arms: str | Sequence[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        ax: "Axes | None" = None,
+        figsize: tuple[float, float] | None = None,
+        **options: Any,
+    ) -> "Figure":
+        """Draw a figure.
 
-        - fitness, teaching, error, genotypic, phenotypic, structure, games, or any column of
-          `generations`: also `generations`, and `band` ("interval" or "range").
-        - network, genome or boards, of a champion: also `replicate` and `generation`.
-        - sweep: also `outcome`, `generations`, `band`, the swept key `x`, and a `baseline` arm.
+        Parameters
+        ----------
+        name : str, default "fitness"
+            A curve: fitness, teaching, error, genotypic, phenotypic, structure, games, or any
+            column of `generations`. A drawing of a champion: network, genome or boards. Or sweep.
+        arms : str or sequence of str, optional
+            Only these arms.
+        where : dict, optional
+            Only these values of swept keys, such as ``{"culture.cycles": 5}``.
+        ax : matplotlib.axes.Axes, optional
+            Draw a figure of one panel into these axes, without the note under it.
+        figsize : (float, float), optional
+            Width and height in inches. By default 7 wide, and as high as the content needs.
+        **options
+            Curves take `generations` and `band` ("interval" or "range"). Drawings take `replicate`
+            and `generation`. A sweep takes `outcome`, `generations`, `band`, the swept key `x`
+            and a `baseline` arm.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure, or the one that holds `ax`.
+
+        Raises
+        ------
+        InputError
+            If the name or an option is unknown, the study did not record what the figure shows, or
+            `ax` is given for a figure of several panels.
+
+        Examples
+        --------
+        >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+        >>> results = tutee.run(study, workers=1, progress=False)
+        >>> results.plot("teaching", figsize=(3.5, 3)).savefig("teaching.pdf")
         """
-        from tutee.analysis.plots.by_name import plot
+        from tutee.analysis.plots import curves, drawings, style, sweeps
 
-        return plot(self, name, **options)
+        layout, selection = style.Layout(ax, figsize), Selection(self.study, arms, where)
+
+        def draw_champion(replicate: int | None = None, generation: int | None = None) -> "Figure":
+            champion = fittest(self._rows("champions", arms, where, replicate, generation))
+            row, agent = champion.row(0, named=True), self._saved_agent(champion)
+            run = f"{self.study.conditions[row['condition']]}, replicate {row['replicate']}"
+            note = f"Champion of {run}, generation {agent.generation}; fitness {agent.fitness:.3f}."
+            return drawings.DRAWINGS[name](agent.portrait, layout, note)
+
+        draw: Callable[..., Figure]
+        if name in drawings.DRAWINGS:
+            draw = draw_champion
+        elif name == "sweep":
+            draw = partial(sweeps.sweep_figure, self.generations, selection, layout)
+        else:
+            if not (quantities := curves.CURVES.get(name)):
+                column = options.pop("column", "fitness_mean" if name == "curve" else name)
+                self._check_column(column, [*curves.CURVES, *drawings.DRAWINGS, "curve", "sweep"])
+                quantities = [curves.Quantity(column)]
+            draw = partial(curves.curves_figure, quantities, self.generations, selection, layout)
+        known = ["arms", "where", "ax", "figsize", *inspect.signature(draw).parameters]
+        for key in options.keys() - known:
+            raise unknown(f"option of the {name} plot", key, known + ["column"] * (name == "curve"))
+        return draw(**options)
+
+    def _check_column(self, name: str, plots: list[str]) -> None:
+        if name in OF_A_RUN and name not in self.generations:
+            raise InputError(f"{name} is one number per run; use plot('sweep', outcome={name!r})")
+        measures.require(self.generations, name, plots)
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
-        """Write report.html and figures/ into a folder, and give the report's path."""
+        """Write report.html, and its figures under figures/.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where to write them. It is made if need be.
+
+        Returns
+        -------
+        pathlib.Path
+            The path of report.html.
+
+        Raises
+        ------
+        InputError
+            If that would replace a file that the study read.
+
+        Examples
+        --------
+        >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+        >>> results = tutee.run(study, workers=1, progress=False)
+        >>> results.report("report").name
+        'report.html'
+        """
         from tutee.analysis.report.page import Chapter, write_report
 
         return write_report(folder, [Chapter(self, self.study.name)], title=self.study.name)
@@ -205,7 +380,35 @@ class Results:
         replicate: int | None = None,
         generation: int | None = None,
     ) -> Path:
-        """Write generations, games, champions, population or genealogy to a file."""
+        """Write a table or saved agents to a file.
+
+        Parameters
+        ----------
+        what : {"generations", "games", "champions", "population", "genealogy"}
+            What to write.
+        to : str or path
+            A .json file for champions or a population, and otherwise .csv or .parquet.
+        arm, where, replicate, generation : optional
+            Only this arm, these swept values, this replicate and this generation.
+
+        Returns
+        -------
+        pathlib.Path
+            The file's path.
+
+        Raises
+        ------
+        InputError
+            If there is nothing to export, the suffix does not fit, or the file cannot be written
+            or would replace one of the study's own.
+
+        Examples
+        --------
+        >>> study = tutee.load("parity", {"generations": 4, "replicates": 2})
+        >>> results = tutee.run(study, workers=1, progress=False)
+        >>> results.export("generations", "culture.csv", arm="culture").name
+        'culture.csv'
+        """
         if what not in EXPORTS:
             raise unknown("export", str(what), EXPORTS)
         rows = self._rows(EXPORTS[what].table, arm, where, replicate, generation)
@@ -215,13 +418,13 @@ class Results:
     def _rows(
         self,
         table: TableName,
-        arm: str | None,
+        arm: str | Sequence[str] | None,
         where: Mapping[str, Any] | None,
         replicate: int | None,
         generation: int | None,
     ) -> pl.DataFrame:
         selection = Selection(self.study, arm, where)
         if "done" not in selection.rows(self.runs)["status"]:
-            raise InputError("no run has finished yet; run the study again to finish it")
+            raise InputError(NO_RUN)
         rows = selection.rows(self.outcome.table(table))
         return narrow(rows, replicate=replicate, generation=generation)

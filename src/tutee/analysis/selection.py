@@ -1,12 +1,9 @@
-"""The part of a study that a figure, a comparison or an export is about.
-
-The measures of the generations table, and what figures call them.
-"""
+"""Chooses the arms, swept values, generations and saved agents that an analysis is about."""
 
 import itertools
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,9 +11,14 @@ import polars as pl
 from tutee.errors import InputError, unknown
 from tutee.simulation.dotted_keys import flatten
 from tutee.study.spec.definition import Study
+from tutee.study.storage.outcome import Outcome
+from tutee.study.storage.runs import TableName
+
+if TYPE_CHECKING:
+    from tutee.simulation.saved.arrays import AgentArrays
 
 Point: TypeAlias = tuple[int, ...]
-"""For each swept key, the place of a value in `Selection.values`."""
+"""For each swept key, the index of a value in `Selection.values`."""
 Window: TypeAlias = tuple[int, int]
 """The first generation, and the one after the last."""
 
@@ -30,25 +32,27 @@ class Selection:
         arms: str | Sequence[str] | None = None,
         where: Mapping[str, Any] | None = None,
     ) -> None:
-        self.study, self.arms = study, _arms(study, arms)
+        self.study = study
+        self.arms = [arms] if isinstance(arms, str) else list(dict.fromkeys(arms or study.arms))
+        for arm in self.arms:
+            if arm not in study.arms:
+                raise unknown("arm", str(arm), study.arms)
         self.values = _values(study, flatten(where or {}))
         self.free = [key for key, values in self.values.items() if len(values) > 1]
-        self.points: list[Point] = list(
-            itertools.product(*(range(len(values)) for values in self.values.values()))
-        )
-        self.conditions = self._conditions()
-        """By arm and point. A condition stands at every value of a key that cannot affect it."""
+        self.points = list(itertools.product(*(range(len(each)) for each in self.values.values())))
+        self.conditions: dict[tuple[str, Point], int] = {
+            (arm, point): index
+            for index, (arm, swept, _) in enumerate(study.conditions)
+            if arm in self.arms
+            for point in itertools.product(*(self._indices(key, swept[key]) for key in self.values))
+        }
+        """By arm and point. A condition is listed at every value of a key that cannot affect it."""
 
-    def _conditions(self) -> dict[tuple[str, Point], int]:
-        found: dict[tuple[str, Point], int] = {}
-        for number, condition in enumerate(self.study.conditions):
-            if condition.arm in self.arms:
-                places = (_places(condition.point[key], self.values[key]) for key in self.values)
-                found |= {(condition.arm, point): number for point in itertools.product(*places)}
-        return found
+    def _indices(self, key: str, value: Any) -> list[int]:
+        return [index for index, each in enumerate(self.values[key]) if value in (None, each)]
 
     def against(self, baseline: str) -> "Selection":
-        """The same, with the arm that the others are to be compared with."""
+        """Returns this selection with the baseline arm added. Raises InputError if it is alone."""
         held = {key: values[0] for key, values in self.values.items() if key not in self.free}
         wider = Selection(self.study, [baseline, *self.arms], held)
         if len(wider.arms) < 2:
@@ -56,30 +60,30 @@ class Selection:
         return wider
 
     def rows(self, table: pl.DataFrame) -> pl.DataFrame:
-        """The rows of a table that belong to these conditions."""
+        """Returns the rows of a table that belong to these conditions."""
         return table.filter(pl.col("condition").is_in(set(self.conditions.values())))
 
-    def place(self, arm: str) -> int:
-        """An arm's place in the whole study, which gives it the same look in every figure."""
+    def by_arm(self, table: pl.DataFrame, point: Point) -> dict[str, pl.DataFrame]:
+        """Returns each arm's rows of a table at one point, for the arms that have any."""
+        found = {arm: self.conditions.get((arm, point), -1) for arm in self.arms}
+        return {arm: rows for arm in found if (rows := table.filter(condition=found[arm])).height}
+
+    def pairs(self, baseline: str) -> list[tuple[int, int]]:
+        """Returns the index of each other arm's condition with the baseline's at the same point."""
+        found = {
+            (index, self.conditions[baseline, point])
+            for (arm, point), index in self.conditions.items()
+            if arm != baseline and (baseline, point) in self.conditions
+        }
+        return sorted(found)
+
+    def index(self, arm: str) -> int:
+        """Returns an arm's index in the whole study, which fixes its colour in every figure."""
         return list(self.study.arms).index(arm)
 
     def at(self, point: Point) -> dict[str, Any]:
-        """The swept values at a point."""
+        """Returns the swept values at a point."""
         return {key: self.values[key][at] for key, at in zip(self.values, point, strict=True)}
-
-
-def _places(value: Any, values: list[Any]) -> Sequence[int]:
-    if value is None:
-        return range(len(values))
-    return [values.index(value)] if value in values else []
-
-
-def _arms(study: Study, arms: str | Sequence[str] | None) -> list[str]:
-    chosen = [arms] if isinstance(arms, str) else list(dict.fromkeys(arms or study.arms))
-    for arm in chosen:
-        if arm not in study.arms:
-            raise unknown("arm", str(arm), study.arms)
-    return chosen
 
 
 def _values(study: Study, where: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -90,7 +94,8 @@ def _values(study: Study, where: Mapping[str, Any]) -> dict[str, list[Any]]:
         if key not in values:
             raise unknown("swept key", key, values)
         if value not in values[key]:
-            raise InputError(f"{key} is never {value!r}; it is swept over {shown(values[key])}")
+            swept = format_value(values[key])
+            raise InputError(f"{key} is never {value!r}; it is swept over {swept}")
         values[key] = [value]
     return values
 
@@ -98,28 +103,21 @@ def _values(study: Study, where: Mapping[str, Any]) -> dict[str, list[Any]]:
 def _distinct(values: list[Any]) -> list[Any]:
     if are_numbers(values):
         return sorted(set(values))
-    return list({shown(value): value for value in values}.values())
+    return list({format_value(value): value for value in values}.values())
 
 
 def are_numbers(values: list[Any]) -> bool:
-    """Whether swept values have an order and distances. True and false do not."""
+    """Returns whether swept values have an order and distances. True and false do not."""
     return all(type(value) in (int, float) for value in values)
 
 
-def shown(value: Any) -> str:
-    """A setting's value as a study file has it, but for the quotes around text."""
+def format_value(value: Any) -> str:
+    """Returns a setting's value as a study file has it, but for the quotes around text."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def describe(point: Mapping[str, Any], between: str = ", ") -> str:
-    """Swept values in words, leaving out those that do not matter."""
-    return between.join(
-        f"{key} = {shown(value)}" for key, value in point.items() if value is not None
-    )
-
-
 def window_of(study: Study, generations: Window | None) -> Window:
-    """Check a range of generations. None stands for them all."""
+    """Returns a range of generations, by default all. Raises InputError if it is not valid."""
     if generations is None:
         return 0, study.generations
     pair = isinstance(generations, tuple | list) and len(generations) == 2
@@ -133,7 +131,7 @@ def window_of(study: Study, generations: Window | None) -> Window:
 
 
 def narrow(table: pl.DataFrame, **wanted: int | None) -> pl.DataFrame:
-    """The rows of one replicate or generation, or a message that says which there are."""
+    """Returns the rows with the given values. Raises InputError, listing choices, if none has."""
     for column, value in wanted.items():
         if value is not None and table.height:
             known = table[column].unique().sort().to_list()
@@ -143,3 +141,17 @@ def narrow(table: pl.DataFrame, **wanted: int | None) -> pl.DataFrame:
                 raise InputError(f"there is nothing for {column} {value!r}; choose from {there}")
             table = table.filter(pl.col(column) == value)
     return table
+
+
+def fittest(champions: pl.DataFrame) -> pl.DataFrame:
+    """Returns the row of the fittest among each run's earliest champion."""
+    generation = pl.col("generation")
+    earliest = champions.filter(generation == generation.min().over("condition", "replicate"))
+    return earliest.filter(pl.col("fitness") == pl.col("fitness").max()).head(1)
+
+
+def arrays_of(outcome: Outcome, table: TableName, rows: pl.DataFrame) -> "Iterator[AgentArrays]":
+    """Yields the saved generations that some rows of the champions or agents table belong to."""
+    for (condition, replicate), run in rows.group_by("condition", "replicate", maintain_order=True):
+        wanted, saved = set(run["generation"]), outcome.saved(table, condition, replicate)
+        yield from (group for group in saved if group.generation in wanted)

@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from tutee.analysis.agents import SavedAgent
 from tutee.analysis.measures import label, measured
 from tutee.analysis.plots.drawings import genome_figure, network_figure
-from tutee.analysis.plots.style import SMALL, arm_style, panels
+from tutee.analysis.plots.style import SMALL, Layout, arm_style
 from tutee.tasks.games.task import Position
 
 MAX_STIMULI = 64
@@ -105,8 +105,8 @@ def champion_pictures(champion: SavedAgent) -> list[Picture]:
     portrait = champion.portrait
     whose = f"the champion of generation {champion.generation}, fitness {champion.fitness:.3f}"
     return [
-        _picture(f"The network of {whose}", network_figure(portrait)),
-        _picture("Its genome", genome_figure(portrait)),
+        _picture(f"The network of {whose}", network_figure(portrait, Layout())),
+        _picture("Its genome", genome_figure(portrait, Layout())),
     ]
 
 
@@ -122,7 +122,8 @@ def _lesson_figure(lesson: pl.DataFrame) -> Figure:
     which = f"The first {MAX_STIMULI} of" if stimuli > MAX_STIMULI else "All"
     note = f"{which} {stimuli} stimuli. Pale is a signal of 0 and dark is 1."
     titles = [_title(lesson, column) for column in _PANELS]
-    figure, grid = panels(titles, 3, [], note, height=2, left=0.55, gap=0.12, right=0.1, foot=0.25)
+    layout = Layout()
+    grid = layout.panels(titles, 3, 2.3)
     for axes, column in zip(grid, _PANELS, strict=True):
         signals = lesson[column].to_numpy().reshape(stimuli, len(nodes))[:MAX_STIMULI].T
         axes.imshow(signals, cmap="Oranges", vmin=0, vmax=1, aspect="auto", interpolation="none")
@@ -131,7 +132,7 @@ def _lesson_figure(lesson: pl.DataFrame) -> Figure:
     labelled = range(0, len(nodes), 1 + len(nodes) // 16)
     grid[0].set_yticks(labelled, [str(nodes[row]) for row in labelled])
     grid[0].set_ylabel("Imitated node", size=SMALL)
-    return figure
+    return layout.finish([], note)
 
 
 def _title(lesson: pl.DataFrame, column: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from tutee.analysis.exports import write
 from tutee.analysis.plots import style
@@ -146,8 +147,10 @@ def map_figure(verdicts: pl.DataFrame) -> Figure:
         name: look | {"linestyle": "none", "markeredgewidth": 0.6} for name, look in _LOOKS.items()
     }
     note = "A blank: the reading is that preset's own, or does not apply to its task."
-    legend = [style.key(name, look) for name, look in looks.items()]
-    figure, axes = style.canvas(_TOP + _ROW * len(readings) + 0.05, legend, note)
+    legend = [Line2D([], [], label=name, **look) for name, look in looks.items()]
+    layout, height = style.Layout(), _TOP + _ROW * len(readings) + 0.05
+    axes = layout.canvas(height + 0.2)
+    axes.set(xlim=(0, style.WIDTH), ylim=(height, 0))
 
     gaps = itertools.accumulate(a[1] != b[1] for a, b in itertools.pairwise([claims[0], *claims]))
     slots = [place + gap / 2 for place, gap in enumerate(gaps)]
@@ -172,4 +175,4 @@ def map_figure(verdicts: pl.DataFrame) -> Figure:
         axes.plot(
             [x[claim] for claim in cells["id"]], [y[each] for each in cells["reading"]], **look
         )
-    return figure
+    return layout.finish(legend, note)

@@ -1,84 +1,94 @@
-"""Drawings of one agent, from its portrait: its network, its genome and its games."""
+"""Drawings of one agent: its network, its genome and its games."""
 
-import functools
 import heapq
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.path import Path
-from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D
+from matplotlib.patches import Circle, Patch
 from numpy.typing import NDArray
 
-from tutee.analysis.plots.style import (
-    BLUE,
-    FAINT,
-    GREY,
-    INK,
-    ORANGE,
-    SKY,
-    SMALL,
-    VERMILION,
-    WIDTH,
-    canvas,
-)
+from tutee.analysis.plots import style
+from tutee.analysis.plots.style import BLUE, INK, ORANGE, Layout
+from tutee.errors import InputError
 
-Portrait = Mapping[str, Any]
-Point = tuple[float, float]
-Link = tuple[float, int, int]
+AgentDict: TypeAlias = Mapping[str, Any]
+"""An agent as an export has it. `SavedAgent.portrait` gives one."""
+Position: TypeAlias = tuple[float, float]
+Link: TypeAlias = tuple[float, int, int]
 """Weight, source and target."""
 
 MOST_LINKS = 250
-"""More links than this make a blot, so only each node's strongest are drawn."""
+"""More links than this cannot be told apart, so only each node's strongest are drawn."""
 _NODES = {"input": "#c8c8c8", "hidden": "white", "verbal": ORANGE, "output": INK}
-_SIGNS: dict[bool, tuple[str, Any]] = {True: (BLUE, "solid"), False: (VERMILION, (0, (4, 1.5)))}
+_SIGNS: dict[str, tuple[str, Any]] = {
+    "excites": (BLUE, "solid"),
+    "inhibits": (style.VERMILION, (0, (4, 1.5))),
+}
 _GENES = {
     "start": INK,
-    "link": SKY,
+    "link": style.SKY,
     "verbal node's link": ORANGE,
     "end": BLUE,
-    "dormant": FAINT,
+    "dormant": style.FAINT,
     "marker off": "#a8a8a8",
 }
 
 
-def network_figure(
-    portrait: Portrait, stage: Literal["innate", "taught"] = "taught", note: str = ""
-) -> Figure:
-    """The network from inputs on the left to outputs on the right, its verbal nodes marked."""
-    nodes, layers = portrait[stage], _layers(portrait, stage)
-    height = min(max(0.26 * max(map(len, layers)), 2.2), 4.2)
-    points = {
-        label: (x, 0.3 + height * (row + 0.5) / len(layer))
-        for x, layer in zip(np.linspace(0.6, WIDTH - 0.6, len(layers)), layers, strict=True)
+def network_figure(agent: AgentDict, layout: Layout, note: str = "") -> Figure:
+    """Draws the taught network, from inputs on the left to outputs on the right."""
+    nodes, layers = agent["taught"], _layers(agent)
+    roles = {
+        **dict.fromkeys(range(agent["inputs"]), "input"),
+        **{node["label"]: "verbal" if node["verbal"] else "hidden" for node in nodes},
+        **dict.fromkeys(agent["outputs"], "output"),
+    }
+    positions: dict[int, Position] = {
+        label: (depth, (row + 0.5) / len(layer))
+        for depth, layer in enumerate(layers)
         for row, label in enumerate(layer)
     }
-    drawn, count = _strongest(nodes), sum(len(node["sources"]) for node in nodes)
-    which = f"Each node's strongest: {len(drawn)} of" if len(drawn) < count else "All"
-    top = max((abs(weight) for weight, _, _ in drawn), default=0)
-    note = f"{note}\n{which} {count:,} links. The widest has a weight of magnitude {top:.3g}."
-    roles = _roles(portrait, stage)
-    figure, axes = canvas(height + 0.35, _network_legend(set(roles.values())), note.strip())
-    step = (WIDTH - 1.2) / (len(layers) - 1)
-    _draw_links(axes, drawn, points, step)
+    height = min(max(0.26 * max(map(len, layers)), 2.2), 4.2)
+    axes = layout.canvas(height + 0.4)
+    margin = 0.08 * (len(layers) - 1)
+    axes.set(xlim=(-margin, len(layers) - 1 + margin), ylim=(1, 0))
+    links, count = _strongest(nodes), sum(len(node["sources"]) for node in nodes)
+    top = max((abs(weight) for weight, _, _ in links), default=0)
+    _draw_links(axes, links, positions, top or 1)
     for layer in layers:
-        _draw_layer(axes, layer, points, roles, pitch=min(height / len(layer), step))
-        if step >= 0.7:
-            _head_layer(axes, points[layer[0]][0], [roles[label] for label in layer])
-    return figure
+        size = min(58 * height / len(layer), 48 * layout.width / (len(layers) - 1), 15)  # in points
+        _draw_nodes(axes, layer, positions, roles, size)
+    if len(layers) <= 9:
+        tallies = (Counter(roles[label] for label in layer).items() for layer in layers)
+        heads = ["\n".join(f"{role} ({n})" for role, n in tally) for tally in tallies]
+        axes.set_xticks(range(len(layers)), heads)
+
+    legend = [_dot(role, colour) for role, colour in _NODES.items() if role in roles.values()]
+    legend += [Line2D([], [], c=c, ls=dashes, label=sign) for sign, (c, dashes) in _SIGNS.items()]
+    which = f"Each node's strongest: {len(links)} of" if len(links) < count else "All"
+    note += f"\n{which} {count:,} links. The widest has a weight of magnitude {top:.3g}."
+    return layout.finish(legend, note)
+
+
+def _layers(agent: AgentDict) -> list[list[int]]:
+    """Groups the nodes' labels by the longest path from the inputs, with the outputs last."""
+    depths = dict.fromkeys(range(agent["inputs"]), 0)
+    for node in agent["taught"]:
+        if node["label"] not in agent["outputs"]:
+            depths[node["label"]] = 1 + max((depths[each] for each in node["sources"]), default=0)
+    layers = [[label for label in depths if depths[label] == n] for n in sorted({*depths.values()})]
+    return [*layers, agent["outputs"]]
 
 
 def _strongest(nodes: list[dict[str, Any]]) -> list[Link]:
-    """The links to be drawn. Every node keeps some, so that none seems cut off."""
+    """Returns the links to draw. Every node keeps some, so that none seems cut off."""
     counts = [len(node["sources"]) for node in nodes]
     each = max(counts)
     while each > 1 and sum(min(count, each) for count in counts) > MOST_LINKS:
@@ -92,47 +102,13 @@ def _strongest(nodes: list[dict[str, Any]]) -> list[Link]:
     ]
 
 
-def _layers(portrait: Portrait, stage: str) -> list[list[int]]:
-    """Labels by the longest path from the inputs, with the outputs last."""
-    depths = dict.fromkeys(range(portrait["inputs"]), 0)
-    for node in portrait[stage]:
-        if node["label"] not in portrait["outputs"]:
-            depths[node["label"]] = 1 + max((depths[each] for each in node["sources"]), default=0)
-    layers = defaultdict(list)
-    for label, depth in depths.items():
-        layers[depth].append(label)
-    return [*(layers[depth] for depth in sorted(layers)), portrait["outputs"]]
-
-
-def _roles(portrait: Portrait, stage: str) -> dict[int, str]:
-    return {
-        **dict.fromkeys(range(portrait["inputs"]), "input"),
-        **{node["label"]: "verbal" if node["verbal"] else "hidden" for node in portrait[stage]},
-        **dict.fromkeys(portrait["outputs"], "output"),
-    }
-
-
-def _dot(label: str, colour: str, edge: str = INK) -> Line2D:
-    return Line2D([], [], ls="", marker="o", ms=7, mfc=colour, mec=edge, mew=0.7, label=label)
-
-
-def _network_legend(roles: set[str]) -> list[Line2D]:
-    return [
-        *(_dot(role, colour) for role, colour in _NODES.items() if role in roles),
-        *(
-            Line2D([], [], color=colour, ls=dashes, label="excites" if sign else "inhibits")
-            for sign, (colour, dashes) in _SIGNS.items()
-        ),
-    ]
-
-
-def _draw_links(axes: Axes, links: list[Link], points: dict[int, Point], step: float) -> None:
-    top = max((abs(weight) for weight, _, _ in links), default=0) or 1
+def _draw_links(axes: Axes, links: list[Link], positions: dict[int, Position], top: float) -> None:
+    """Draws links wider and darker as the magnitude of their weight nears `top`."""
     for sign, (colour, dashes) in _SIGNS.items():
-        chosen = [link for link in links if (link[0] >= 0) == sign]
+        chosen = [link for link in links if (link[0] >= 0) == (sign == "excites")]
         strengths = [abs(weight) / top for weight, _, _ in chosen]
         lines = LineCollection(
-            [_route(points[source], points[target], step) for _, source, target in chosen],
+            [_route(positions[source], positions[target]) for _, source, target in chosen],
             colors=[to_rgba(colour, 0.3 + 0.6 * strength) for strength in strengths],
             linewidths=[0.4 + 1.8 * strength for strength in strengths] or 1,
             linestyles=[dashes],
@@ -141,114 +117,92 @@ def _draw_links(axes: Axes, links: list[Link], points: dict[int, Point], step: f
         axes.add_collection(lines, autolim=False)
 
 
-def _route(start: Point, end: Point, step: float) -> NDArray[np.float64]:
-    """A link that skips a layer is bowed, so that it does not seem to end at a node on the way."""
-    if end[0] - start[0] < 1.5 * step:
-        return np.array([start, end])
-    route = np.linspace(start, end, 16)
-    route[:, 1] -= 0.13 * np.sin(np.linspace(0, np.pi, 16))
+def _route(start: Position, end: Position) -> NDArray[np.float64]:
+    """Returns a link's path. It curves if it skips a layer, so as to miss the nodes on the way."""
+    route = np.linspace(start, end, 16 if end[0] - start[0] > 1 else 2)
+    route[:, 1] -= 0.05 * np.sin(np.linspace(0, np.pi, len(route)))
     return route
 
 
-def _draw_layer(
-    axes: Axes, layer: list[int], points: dict[int, Point], roles: dict[int, str], pitch: float
+def _draw_nodes(
+    axes: Axes, layer: list[int], positions: dict[int, Position], roles: dict[int, str], size: float
 ) -> None:
-    size = min(0.8 * pitch * 72, 15)
-    xs, ys = zip(*(points[label] for label in layer), strict=True)
+    xs, ys = zip(*(positions[label] for label in layer), strict=True)
     colours = [_NODES[roles[label]] for label in layer]
     rings = [size / (9 if roles[label] == "verbal" else 22) for label in layer]
     axes.scatter(xs, ys, size**2, colours, edgecolors=INK, linewidths=rings, zorder=2)
     if size >= 11:
-        inks = ["white" if roles[label] == "output" else INK for label in layer]
-        _number(axes, layer, np.column_stack([xs, ys]), inks)
+        for label in layer:
+            _write_number(axes, label, positions[label], _NODES[roles[label]])
 
 
-def _head_layer(axes: Axes, x: float, roles: list[str]) -> None:
-    names = "\n".join(f"{role} ({count})" for role, count in Counter(roles).items())
-    axes.text(x, 0.17, names, ha="center", va="center", size=SMALL - 1)
+def _write_number(axes: Axes, number: int, at: Position, background: str) -> None:
+    ink = "white" if background == INK else INK
+    axes.text(*at, str(number), c=ink, size=6.5, ha="center", va="center_baseline", in_layout=False)
 
 
-def _number(axes: Axes, numbers: Iterable[int], at: NDArray[np.float64], inks: list[str]) -> None:
-    """Numbers centred on points. As one collection, hundreds cost what a few texts would."""
-    shapes = [_numeral(number) for number in numbers]
-    numerals = PathCollection(shapes, [1], offsets=at, offset_transform=axes.transData, zorder=3)
-    numerals.set(transform=Affine2D(), facecolor=inks, linewidth=0)
-    axes.add_collection(numerals, autolim=False)
+def _dot(label: str, colour: str, edge: str = INK) -> Line2D:
+    return Line2D([], [], ls="", marker="o", ms=7, mfc=colour, mec=edge, mew=0.7, label=label)
 
 
-@functools.cache
-def _numeral(number: int) -> Path:
-    shape = TextPath((0, 0), str(number), size=6.5)
-    corners = np.asarray(shape.vertices)[shape.codes != Path.CLOSEPOLY]
-    return shape.transformed(Affine2D().translate(*-(corners.min(0) + corners.max(0)) / 2))
+def genome_figure(agent: AgentDict, layout: Layout, note: str = "") -> Figure:
+    """Draws the circular genome, cut open and laid out in rows, with dormant genes in grey."""
+    kinds, dormant = _gene_kinds(agent), sum(agent["genome"]["dormant"])
+    rows = min(math.ceil(len(kinds) / 120), 10)
+    columns = math.ceil(len(kinds) / rows)
+    colours = np.zeros((rows * columns, 4))
+    colours[: len(kinds)] = to_rgba_array([_GENES[kind] for kind in kinds])
+    axes = layout.canvas(0.36 * rows + 0.2)
+    axes.imshow(colours.reshape(rows, columns, 4), aspect="auto", interpolation="none")
+    axes.hlines(np.arange(rows + 1) - 0.5, -0.5, columns - 0.5, "white", linewidths=7)
+    if columns <= 120:
+        axes.vlines(np.arange(columns) + 0.5, -0.5, rows - 0.5, "white", linewidths=0.4)
+    axes.set_yticks(range(rows), [str(row * columns) for row in range(rows)], color=style.GREY)
+    legend = [Patch(color=colour, label=kind) for kind, colour in _GENES.items() if kind in kinds]
+    note += f"\n{len(kinds):,} genes, {dormant:,} of them dormant. The ends join in a circle."
+    return layout.finish(legend, note)
 
 
-def genome_figure(portrait: Portrait, note: str = "") -> Figure:
-    """The circular genome, cut open and laid out in rows, with its dormant genes in grey."""
-    sorts, dormant = _gene_sorts(portrait), sum(portrait["genome"]["dormant"])
-    rows = min(math.ceil(len(sorts) / 120), 10)
-    across = math.ceil(len(sorts) / rows)
-    legend = [Patch(color=colour, label=sort) for sort, colour in _GENES.items() if sort in sorts]
-    note = f"{note}\n{len(sorts):,} genes, {dormant:,} of them dormant. The ends join in a circle."
-    figure, axes = canvas(0.36 * rows + 0.05, legend, note.strip())
-    colours = to_rgba_array(list(_GENES.values()))[[list(_GENES).index(sort) for sort in sorts]]
-    left, gene = 0.55, (WIDTH - 0.8) / across
-    for row, first in enumerate(range(0, len(sorts), across)):
-        strip, top = colours[None, first : first + across], 0.36 * row + 0.05
-        edges = left + gene * np.arange(strip.shape[1] + 1)
-        extent = left, edges[-1], top + 0.26, top
-        axes.imshow(strip, extent=extent, aspect="auto", interpolation="none")
-        if across <= 120:
-            axes.vlines(edges, top, top + 0.26, colors="white", linewidths=0.4)
-        axes.text(left - 0.06, top + 0.13, str(first), ha="right", va="center", size=7, c=GREY)
-    return figure
-
-
-def _gene_sorts(portrait: Portrait) -> list[str]:
-    genome = portrait["genome"]
+def _gene_kinds(agent: AgentDict) -> list[str]:
+    """Returns a key of `_GENES` for each gene."""
+    genome = agent["genome"]
     genes = list(zip(genome["kinds"], genome["labels"], genome["dormant"], strict=True))
-    verbal = {node["label"] for node in portrait["innate"] if node["verbal"]}
-    # The block in which the strip begins is the last to start, since the genome is a circle.
+    verbal = {node["label"] for node in agent["innate"] if node["verbal"]}
+    # The genome is a circle, so its first genes belong to the last block that starts.
     node = next((label for kind, label, _ in reversed(genes) if kind == "start"), None)
-    sorts = []
+    kinds = []
     for kind, label, dormant in genes:
         node = label if kind == "start" else node
         if kind.endswith("off"):
-            sorts.append("marker off")
+            kinds.append("marker off")
         elif dormant:
-            sorts.append("dormant")
-        elif kind == "link":
-            sorts.append("verbal node's link" if node in verbal else "link")
+            kinds.append("dormant")
         else:
-            sorts.append(kind)
-    return sorts
+            kinds.append("verbal node's link" if kind == "link" and node in verbal else kind)
+    return kinds
 
 
-def boards_figure(portrait: Portrait, note: str = "") -> Figure:
-    """The last position of each of a champion's games, with the moves numbered."""
-    games = portrait["games"]
+def boards_figure(agent: AgentDict, layout: Layout, note: str = "") -> Figure:
+    """Draws the last position of each of a champion's games, with the moves numbered."""
+    if not (games := agent["games"]):
+        raise InputError("this champion's task is not a game; plot 'network' or 'genome' instead")
     rows, columns = np.shape(games[0]["board"])
     across = min(len(games), 9 if columns <= 3 else 4)
-    cell = min((WIDTH - 0.3) / across / (columns + 0.5), 0.24)
-    wide, tall = (columns + 0.5) * cell, rows * cell + 0.36
+    grid = layout.panels([""] * len(games), across, 0.22 * rows + 0.5)
+    for axes, game in zip(grid, games, strict=True):
+        axes.set(aspect="equal", frame_on=False, xticks=[], yticks=[])
+        axes.set(xlim=(-0.55, columns - 0.45), ylim=(rows - 0.45, -0.55))
+        axes.hlines(np.arange(rows + 1) - 0.5, -0.5, columns - 0.5, "#bbbbbb", linewidths=0.5)
+        axes.vlines(np.arange(columns + 1) - 0.5, -0.5, rows - 0.5, "#bbbbbb", linewidths=0.5)
+        for (y, x), move in np.ndenumerate(game["board"]):
+            if move:
+                colour = INK if move % 2 else ORANGE
+                axes.add_artist(Circle((x, y), 0.42, color=colour, linewidth=0))
+                _write_number(axes, move, (x, y), colour)
+        ending = game["winner"].replace("none", "neither") + "\n(reversed)" * game["reversed"]
+        axes.set_xlabel(ending, size=style.SMALL - 1, labelpad=2)
     legend = [_dot("opponent, who opens", INK), _dot("agent", ORANGE, ORANGE)]
-    note = f"{note}\nUnder each board: who completed a line."
-    figure, axes = canvas(tall * math.ceil(len(games) / across), legend, note.strip())
-    for number, game in enumerate(games):
-        left = (WIDTH - wide * across) / 2 + wide * (number % across) + cell / 4
-        _draw_board(axes, game, (left, tall * (number // across) + 0.02), cell)
-    return figure
+    return layout.finish(legend, f"{note}\nUnder each board: who completed a line.")
 
 
-def _draw_board(axes: Axes, game: Mapping[str, Any], corner: Point, cell: float) -> None:
-    board = np.array(game["board"])
-    xs = corner[0] + cell * np.arange(board.shape[1] + 1)
-    ys = corner[1] + cell * np.arange(board.shape[0] + 1)
-    grid = [*([(x, ys[0]), (x, ys[-1])] for x in xs), *([(xs[0], y), (xs[-1], y)] for y in ys)]
-    axes.add_collection(LineCollection(grid, colors="#bbbbbb", linewidths=0.5), autolim=False)
-    rows, columns = board.nonzero()
-    moves, at = board[rows, columns], (xs[columns] + cell / 2, ys[rows] + cell / 2)
-    axes.scatter(*at, (cell * 60) ** 2, [INK if move % 2 else ORANGE for move in moves], lw=0)
-    _number(axes, moves, np.column_stack(at), ["white" if move % 2 else INK for move in moves])
-    ending = game["winner"].replace("none", "neither") + "\n(reversed)" * game["reversed"]
-    axes.text(xs.mean(), ys[-1] + 0.04, ending, ha="center", va="top", size=SMALL - 1)
+DRAWINGS = {"network": network_figure, "genome": genome_figure, "boards": boards_figure}

@@ -1,26 +1,23 @@
-"""The look that all figures share. Nothing here touches pyplot or its global settings.
+"""What all figures share: colours, panels, legends, notes, and the bands around means.
 
-Margins are worked out in inches beforehand, because a layout engine draws each figure once more.
-
-The mean of runs, and how far they spread about it.
+Matplotlib's constrained layout places everything. Nothing here uses pyplot.
 """
 
 import io
-import itertools
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
+import matplotlib
 import polars as pl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from tutee.errors import unknown
+from tutee.errors import InputError, unknown
 
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 ORANGE, SKY, BLACK = "#e69f00", "#56b4e9", "#000000"
@@ -30,14 +27,24 @@ MARKERS = "os^Dv<>P"
 INK, GREY, FAINT = "#222222", "#6b6b6b", "#e6e6e6"
 
 WIDTH = 7.0
-"""Inches: the text width of a two-column page."""
+"""In inches: the text width of a two-column page."""
 TEXT, SMALL = 9, 8
-LETTER, LINE = 0.068, 0.17
-"""Inches that an average letter and a line of small text take."""
+"""Font sizes, in points."""
+
+Band: TypeAlias = Literal["interval", "range"]
+FEW_RUNS = 5
+"""With fewer runs than this a confidence interval is far wider than the runs themselves."""
 
 
-class Sheet(Figure):
-    """A figure that shows in a notebook whether or not pyplot has been imported."""
+class PortableFigure(Figure):
+    """A figure that shows in a notebook without pyplot, and embeds TrueType fonts in PDFs."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """Saves as Matplotlib does, but without the Type 3 fonts that many publishers refuse."""
+        # PdfPages embeds fonts when it is closed, and its pages must use the type in force then.
+        fonts: Any = {} if isinstance(fname, PdfPages) else {"pdf.fonttype": 42}
+        with matplotlib.rc_context(fonts):
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -46,134 +53,102 @@ class Sheet(Figure):
 
 
 def plain(text: object, width: int = 100) -> str:
-    """Users' text, wrapped. Matplotlib would read a pair of dollar signs as a formula."""
+    """Wraps users' text, and escapes the dollar signs that Matplotlib would read as a formula."""
     lines = (textwrap.fill(line, width) for line in str(text).splitlines())
     return "\n".join(lines).replace("$", r"\$")
 
 
-def arm_style(place: int) -> dict[str, Any]:
-    """How the arm at this place in a study is drawn: a colour, and a marker as a second cue."""
-    colour, marker = PALETTE[place % len(PALETTE)], MARKERS[place % len(MARKERS)]
+def arm_style(index: int) -> dict[str, Any]:
+    """Returns the line style of a study's arm: a colour, and a marker as a second cue."""
+    colour, marker = PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)]
     return {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.2}
 
 
-def key(name: str, look: Mapping[str, Any]) -> Line2D:
-    """An entry of a legend."""
-    return Line2D([], [], label=name, **look)
+class Layout:
+    """Arranges the panels, legend and note of one figure.
 
-
-def sheet(height: float, legend: Sequence[Artist] = (), note: str = "") -> tuple[Figure, float]:
-    """A figure with a legend above and a note below, and the inches that the note takes.
-
-    `height` inches are left free between them.
+    By default the figure is `WIDTH` inches wide and grows to hold its text. `figsize` fixes its
+    size instead. With `ax`, the one panel is the caller's, and nothing else is touched.
     """
-    labels = [plain(entry.get_label()) for entry in legend]
-    columns = _legend_columns(labels)
-    note = plain(note, 128)
-    above = math.ceil(len(labels) / columns) * LINE * 1.1 + 0.1
-    below = len(note.splitlines()) * LINE * 0.8 + 0.08
-    total = height + above + below
-    figure = Sheet((WIDTH, total), facecolor="white")
-    figure.set_layout_engine("none")
-    if legend:
-        spacing = {"handlelength": 2.4, "columnspacing": 1.4, "handletextpad": 0.5}
-        figure.legend(
-            legend,
-            labels,
-            loc="upper center",
-            ncols=columns,
-            frameon=False,
-            fontsize=SMALL,
-            **spacing,
-        )
-    figure.text(0.5, 0.06 / total, note, ha="center", va="bottom", size=SMALL - 1, color=GREY)
-    return figure, below
+
+    def __init__(self, ax: Axes | None = None, figsize: tuple[float, float] | None = None) -> None:
+        if ax is not None and (figsize is not None or not isinstance(ax, Axes)):
+            raise InputError("ax should be one Matplotlib Axes, and cannot be given with figsize")
+        self._ax, self._grows = ax, ax is None and figsize is None
+        root = ax.get_figure(root=True) if ax else None
+        try:
+            width, height = (WIDTH, 1) if figsize is None else figsize
+            self.figure = root or PortableFigure((width, height), layout="constrained")
+        except (TypeError, ValueError):
+            raise InputError(f"figsize is {figsize!r}; give a width and height in inches") from None
+        self.width = (ax or self.figure).bbox.width / self.figure.dpi
+
+    def panels(
+        self, titles: Sequence[str], columns: int, height: float, wrap: int | None = None
+    ) -> list[Axes]:
+        """Returns a panel for each title, row by row. Raises InputError if `ax` cannot hold them.
+
+        Each row is `height` inches high, axis labels included, plus its titles. Titles are wrapped
+        at `wrap` characters, by default as many as fit over a panel.
+        """
+        rows, count = math.ceil(len(titles) / columns), len(titles)
+        if self._ax and count > 1:
+            raise InputError(f"ax holds one panel, and this figure has {count}; leave ax out")
+        if self._grows:
+            self.figure.set_figheight(rows * height)
+        grid = [self._ax or self.figure.add_subplot(rows, columns, n + 1) for n in range(count)]
+        for axes, title in zip(grid, titles, strict=True):
+            if title:  # with y given, Matplotlib does not measure every tick label to place it
+                wrapped = plain(title, wrap or math.ceil(13 * self.width / columns))
+                axes.set_title(wrapped, size=SMALL, y=1, pad=4)
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.tick_params(labelsize=SMALL, length=3)
+            axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+            axes.xaxis.label.set_fontsize(TEXT)
+            axes.yaxis.label.set_fontsize(TEXT)
+        self.make_room([axes.title for axes in grid], rows)
+        return grid
+
+    def canvas(self, height: float) -> Axes:
+        """Returns one frameless panel to draw on, whose x labels are on top."""
+        (axes,) = self.panels([""], 1, height)
+        axes.set(frame_on=False, xticks=[], yticks=[])
+        axes.tick_params(length=0, labelsize=SMALL - 1, labeltop=True, labelbottom=False)
+        return axes
+
+    def make_room(self, artists: Sequence[Artist], times: int = 1) -> None:
+        """Heightens the figure by the tallest of some artists, so that panels need not shrink."""
+        if self._grows:
+            tallest = max(artist.get_window_extent().height for artist in artists) / self.figure.dpi
+            self.figure.set_figheight(self.figure.get_figheight() + times * tallest)
+
+    def finish(self, entries: Sequence[Artist], note: str) -> Figure:
+        """Adds a legend of labelled artists and, except with `ax`, a note. Returns the figure."""
+        if entries:
+            self._add_legend(entries)
+        if not self._ax:
+            note = plain(note.strip(), math.ceil(17 * self.width))
+            self.make_room([self.figure.supxlabel(note, size=SMALL - 1, color=GREY)])
+        return self.figure
+
+    def _add_legend(self, entries: Sequence[Artist]) -> None:
+        labels = [plain(entry.get_label(), math.ceil(13 * self.width)) for entry in entries]
+        look: dict[str, Any] = {"frameon": False, "fontsize": SMALL, "columnspacing": 1.4}
+        if self._ax:  # a drawing fills its frameless panel, so its legend goes below
+            below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 3}
+            self._ax.legend(entries, labels, **(look if self._ax.get_frame_on() else look | below))
+            return
+        for rows in range(math.ceil(len(labels) / 6), len(labels) + 1):  # as few as fit the width
+            look["ncols"] = math.ceil(len(labels) / rows)
+            legend = self.figure.legend(entries, labels, loc="outside upper center", **look)
+            if rows == len(labels) or legend.get_window_extent().width < self.figure.bbox.width - 9:
+                break
+            legend.remove()
+        self.make_room([legend])
 
 
-def _legend_columns(labels: list[str]) -> int:
-    """The most columns that fit across the page."""
-    for columns in range(min(len(labels), 6), 1, -1):
-        rows, longer = divmod(len(labels), columns)
-        starts = [column * rows + min(column, longer) for column in range(columns + 1)]
-        widest = (max(map(len, labels[a:b])) for a, b in itertools.pairwise(starts))
-        if sum(letters * LETTER * 0.92 + 0.48 for letters in widest) <= WIDTH:
-            return math.ceil(len(labels) / math.ceil(len(labels) / columns))
-    return 1
-
-
-def place(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
-    """Axes at a position given in inches."""
-    across, up = figure.get_size_inches()
-    return figure.add_axes((left / across, bottom / up, width / across, height / up))
-
-
-def canvas(height: float, legend: Sequence[Artist], note: str = "") -> tuple[Figure, Axes]:
-    """A figure for a drawing, whose axes do not show and measure in inches from the top left."""
-    figure, below = sheet(height, legend, note)
-    axes = place(figure, 0, below, WIDTH, height)
-    axes.set(xlim=(0, WIDTH), ylim=(height, 0))
-    axes.set_axis_off()
-    return figure, axes
-
-
-def across(count: int) -> int:
-    """How many of so many panels stand side by side."""
-    return 2 if count == 4 else min(count, 3)
-
-
-def panels(
-    titles: Sequence[str],
-    columns: int,
-    legend: Sequence[Artist],
-    note: str,
-    *,
-    height: float | None = None,
-    left: float = 0.8,
-    gap: float = 0.68,
-    right: float = 0.3,
-    foot: float = 0.5,
-) -> tuple[Figure, list[Axes]]:
-    """A grid of equal panels. `foot` is the room under each, in inches like the other lengths."""
-    width = (WIDTH - left - right - gap * (columns - 1)) / columns
-    titles = [plain(title, int((width + 0.3) / LETTER)) for title in titles]
-    head = 0.08 + 0.14 * max(len(title.splitlines()) for title in titles)
-    height = height or {1: 2.9, 2: 1.8}.get(columns, 1.6)
-    rows, pitch = math.ceil(len(titles) / columns), head + height + foot
-    figure, below = sheet(rows * pitch, legend, note)
-    grid = []
-    for number, title in enumerate(titles):
-        row, column = divmod(number, columns)
-        bottom = below + (rows - 1 - row) * pitch + foot
-        axes = place(figure, left + column * (width + gap), bottom, width, height)
-        # With a given height, Matplotlib does not measure every tick label to place the title.
-        axes.set_title(title, size=SMALL, y=1, pad=4)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=SMALL, length=3)
-        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
-        grid.append(axes)
-    return figure, grid
-
-
-def shade(axes: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: Any) -> None:
-    """A band about a curve."""
-    axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
-
-
-def same_scale(grid: Sequence[Axes]) -> None:
-    """Give panels the vertical range that holds the data of them all."""
-    limits = [axes.get_ylim() for axes in grid if math.isfinite(axes.dataLim.y0)] or [(0, 1)]
-    for axes in grid:
-        axes.set_ylim(min(low for low, _ in limits), max(high for _, high in limits))
-
-
-Band: TypeAlias = Literal["interval", "range"]
-
-FEW_RUNS = 5
-"""With fewer runs than this a confidence interval is far wider than the runs themselves."""
-
-
-def band_for(asked: Band | None, runs: Sequence[int]) -> Band:
-    """The band that was asked for, or the one that suits these numbers of runs."""
+def choose_band(asked: Band | None, runs: Sequence[int]) -> Band:
+    """Returns the band that was asked for, or else the one that suits these numbers of runs."""
     if asked is None:
         return "interval" if min(runs, default=0) >= FEW_RUNS else "range"
     if asked not in get_args(Band):
@@ -181,8 +156,8 @@ def band_for(asked: Band | None, runs: Sequence[int]) -> Band:
     return asked
 
 
-def spread(rows: pl.DataFrame, by: str, values: pl.Expr, band: Band) -> pl.DataFrame:
-    """For each value of `by`, in order: n, mean, low and high of the finite values."""
+def mean_and_band(rows: pl.DataFrame, by: str, values: pl.Expr, band: Band) -> pl.DataFrame:
+    """Returns ``n``, ``mean``, ``low`` and ``high`` of the finite values, by and sorted by `by`."""
     value = pl.col("value")
     groups = (
         rows.select(by, value=values)
@@ -198,20 +173,18 @@ def spread(rows: pl.DataFrame, by: str, values: pl.Expr, band: Band) -> pl.DataF
     return groups.with_columns(low=pl.col("mean") - half, high=pl.col("mean") + half)
 
 
-def statement(band: Band, runs: Sequence[int]) -> str:
-    """What the means and bands of a figure are."""
-    mean = mean_of(runs)
-    if max(runs, default=0) <= 1:
-        return mean
-    bands = {"interval": "95% confidence interval (Student's t)", "range": "lowest to highest run"}
-    return f"{mean} Bands: {bands[band]}."
+def draw_curve(axes: Axes, by: str, means: pl.DataFrame, **style: Any) -> Artist:
+    """Draws the result of `mean_and_band` against its column `by`, and returns the line."""
+    x, mean, low, high = means.select(by, "mean", "low", "high").to_numpy().T
+    axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
+    return axes.plot(x, mean, zorder=3, **style)[0]
 
 
-def mean_of(runs: Sequence[int]) -> str:
-    """How many runs lie behind a figure's means."""
+def describe_means(runs: Sequence[int], band: Band | None = None) -> str:
+    """Returns a note on how many runs a figure's means are taken over, and on what bands show."""
     fewest, most = min(runs, default=0), max(runs, default=0)
     if most <= 1:
         return "A single run of each (n = 1)." if most else "No run has finished."
-    return (
-        f"Means of n = {most} runs." if fewest == most else f"Means of n = {fewest} to {most} runs."
-    )
+    means = f"Means of n = {most if fewest == most else f'{fewest} to {most}'} runs."
+    bands = {"interval": "95% confidence interval (Student's t)", "range": "lowest to highest run"}
+    return f"{means} Bands: {bands[band]}." if band else means

@@ -1,1 +1,1 @@
-"""One number for each run, and tests on those numbers."""
+"""Paired tests, and the comparison of arms."""

@@ -1,116 +1,125 @@
-"""Arms against a baseline arm, with what each spent.
-
-Two runs read at equal cost.
+"""Compares arms with a baseline arm, over the same generations or at equal cost.
 
 A generation of one arm may cost several of another. Measures over generations, such as the mean of
-the last 20, would then cover different parts of a budget. So both runs are read at the same costs:
-those at which the dearer run ends a generation. The cheaper run is interpolated linearly there.
+the last 20, would then cover different parts of a budget. So with a budget both runs are read at
+the costs at which the dearer run ends a generation. The cheaper run is interpolated linearly there.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tutee.analysis.measures import (
-    COSTS,
-    DIVERSITIES,
-    OF_A_RUN,
-    RUN,
-    check,
-    measured,
-    of_changes,
-    per_run,
-    within,
-)
+from tutee.analysis import measures
+from tutee.analysis.measures import COSTS, RUN, per_run, within
 from tutee.analysis.selection import Selection, Window
-from tutee.analysis.statistics import paired as statistics
+from tutee.analysis.statistics.paired import LEVEL, holm, paired
 from tutee.errors import InputError, unknown
 
+_ROUNDING = 1e-12
+"""Numbers that agree to this share of their size differ only in how they were computed."""
+_SIDES = {"": "", "baseline_": "_right"}
+"""For the arm and the baseline: the prefix in a comparison, and the suffix in joined runs."""
+_COLUMNS = {
+    **dict.fromkeys(("baseline", "measure"), pl.String),
+    **dict.fromkeys(("mean", "baseline_mean"), pl.Float64),
+    "n": pl.Int64,
+    **dict.fromkeys(("difference", "low", "high", "effect_size", "p", "p_holm"), pl.Float64),
+    **dict.fromkeys(("test", "finding"), pl.String),
+    **{side + cost: pl.Float64 for cost in COSTS for side in _SIDES},
+    **dict.fromkeys(("censored", "baseline_censored"), pl.Int64),
+}
 
-def usual_measures(rows: pl.DataFrame) -> list[str]:
-    """Fitness, how it fares at a change, and the papers' two diversities."""
-    recorded = measured(rows)
-    return [
-        "fitness_mean",
-        "final_fitness",
-        "mean_best",
-        *of_changes(rows, "level_before", "drop", "recovery_time"),
-        *(name for name in DIVERSITIES if name in recorded),
-    ]
 
-
-def comparison(
+def compare_arms(
     generations: pl.DataFrame,
     selection: Selection,
-    measures: str | Sequence[str] | None,
+    names: str | Sequence[str] | None,
     baseline: str,
     window: Window,
-    budget: Mapping[str, float] | None,
-    margin: float | None,
+    budget: Mapping[str, float] | None = None,
+    margin: float | None = None,
 ) -> pl.DataFrame:
-    """A row for each other arm, point of the sweep and measure. See `Results.compare`."""
-    study, rows = selection.study, selection.rows(generations)
-    asked = measures or usual_measures(within(generations, window))
-    names = [asked] if isinstance(asked, str) else list(dict.fromkeys(asked))
-    check(generations, names)
+    """Returns a row for each other arm, point of the sweep and measure. See `Results.compare`."""
+    names = names or _default_measures(within(generations, window))
+    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    measures.check(generations, names)
     if margin is not None and not (isinstance(margin, int | float) and margin > 0):
         raise InputError(f"margin should be a number above 0, not {margin!r}")
-    pairs = [
-        pair
-        for arm in study.arms
-        if arm != baseline
-        for pair in statistics.pairs_of(study, arm, baseline)
-    ]
-    needed = list(dict.fromkeys([*names, *COSTS]))
-    if budget:
-        numbers = _at_equal_cost(rows, pairs, needed, window, Budget(budget))
-    else:
-        runs = per_run(within(rows, window), needed)
-        empty, by_condition = runs.clear(), runs.partition_by("condition", as_dict=True)
-        numbers = {
-            (one, other): (by_condition.get((one,), empty), by_condition.get((other,), empty))
-            for one, other in pairs
-        }
-    found = statistics.compare(study, numbers, names, margin, COSTS)
-    ours = rows.select("condition", *study.sweep).unique()
-    theirs = ours.select(pl.all().name.prefix("baseline_"))
-    both = found.join(ours, on="condition", maintain_order="left").join(
-        theirs, on="baseline_condition", maintain_order="left"
-    )
-    return both.select(
-        "arm",
-        *(pl.coalesce(key, f"baseline_{key}") for key in study.sweep),
-        *found.drop("arm", "condition", "baseline_condition").columns,
-    )
+    rows, keys = selection.rows(generations), ["arm", *selection.study.sweep]
+    labels = rows.select("condition", *keys).unique().rows_by_key("condition", named=True)
+    needed, found = list(dict.fromkeys([*names, *COSTS])), []
+    for one, other, numbers in _measure(rows, selection.pairs(baseline), needed, window, budget):
+        runs = numbers.filter(condition=one).join(numbers.filter(condition=other), on="replicate")
+        for name in names:
+            if (both := runs.fill_nan(None).drop_nulls([name, f"{name}_right"])).height:
+                given = {key: value for key, value in labels[one][0].items() if value is not None}
+                row = labels[other][0] | given | {"baseline": baseline}
+                found.append(row | _test(both.sort("replicate"), name, margin))
+    _add_findings(found)
+    return pl.DataFrame(found, schema={**rows.select(keys).schema, **_COLUMNS}).fill_nan(None)
 
 
-def _at_equal_cost(
+def _default_measures(rows: pl.DataFrame) -> list[str]:
+    at_a_change = measures.if_any_change(rows, "level_before", "drop", "recovery_time")
+    diversities = [name for name in measures.DIVERSITIES if name in measures.measured(rows)]
+    return ["fitness_mean", "final_fitness", "mean_best", *at_a_change, *diversities]
+
+
+def _measure(
     rows: pl.DataFrame,
     pairs: Sequence[tuple[int, int]],
-    measures: Sequence[str],
+    names: Sequence[str],
     window: Window,
-    budget: "Budget",
-) -> statistics.Pairs:
-    """Measures the runs of each pair of conditions at costs that they share."""
+    limits: Mapping[str, float] | None,
+) -> Iterator[tuple[int, int, pl.DataFrame]]:
+    """Yields each pair of conditions, and a result of `per_run` that includes the runs of both."""
+    if not limits:
+        numbers = per_run(within(rows, window), names)
+        yield from ((one, other, numbers) for one, other in pairs)
+        return
     columns = "arm", *RUN, "generation", "change", "chance", "fitness_mean", "fitness_best"
-    further = [name for name in measures if name not in (*columns, *OF_A_RUN)]
+    further = [name for name in names if name not in (*columns, *measures.OF_A_RUN)]
     runs = rows.select(*columns, *further).partition_by(RUN, as_dict=True)
-    replicates, numbers = rows["replicate"].unique().sort(), {}
+    budget, replicates = Budget(limits), rows["replicate"].unique().sort()
     for one, other in pairs:
-        aligned = [
-            run
-            for replicate in replicates
-            if (one, replicate) in runs and (other, replicate) in runs
-            for run in budget.align(runs[one, replicate], runs[other, replicate], window)
-        ]
+        shared = [n for n in replicates if (one, n) in runs and (other, n) in runs]
+        aligned = [budget.align(runs[one, n], runs[other, n], window) for n in shared]
         if aligned:
-            both = per_run(pl.concat(aligned, how="diagonal_relaxed"), measures)
-            numbers[one, other] = both.filter(condition=one), both.filter(condition=other)
-    return numbers
+            yield one, other, per_run(pl.concat(aligned, how="vertical_relaxed"), names)
+
+
+def _test(runs: pl.DataFrame, name: str, margin: float | None) -> dict[str, Any]:
+    """Returns a comparison's columns for one measure of paired runs, and ``p_equivalent``."""
+    ours, theirs = (runs[name + suffix].cast(pl.Float64).to_numpy() for suffix in _SIDES.values())
+    estimate = paired(np.where(np.isclose(ours, theirs, rtol=_ROUNDING, atol=0), 0, ours - theirs))
+    row = estimate._asdict() | {"measure": name, "p": estimate.p_different()}
+    row["low"], row["high"] = estimate.interval()
+    row["p_equivalent"] = estimate.p_equivalent(margin) if margin else 1
+    for side, suffix in _SIDES.items():
+        row[f"{side}mean"] = runs[name + suffix].mean()
+        row[f"{side}censored"] = runs[f"censored{suffix}"].sum() if name == "recovery_time" else 0
+        row |= {side + cost: runs[cost + suffix].mean() for cost in COSTS}
+    return row
+
+
+def _add_findings(rows: list[dict[str, Any]]) -> None:
+    """Adds ``p_holm`` and ``finding`` to the results of `_test`, corrected over all of them."""
+    different, alike = (holm([row[p] for row in rows]) for p in ("p", "p_equivalent"))
+    for row, p_holm, p_alike in zip(rows, different, alike, strict=True):
+        if p_holm < LEVEL:
+            finding = "higher" if row["difference"] > 0 else "lower"
+        elif row["censored"] or row["baseline_censored"]:
+            finding = "unclear"  # lower bounds cannot show that arms are alike
+        elif row["difference"] == row["error"] == 0:
+            finding = "no difference"
+        else:
+            finding = "equivalent" if p_alike < LEVEL else "unclear"
+        row |= {"p_holm": p_holm, "finding": finding}
 
 
 class Budget:
@@ -121,9 +130,7 @@ class Budget:
 
     def __init__(self, limits: Mapping[str, float]) -> None:
         if not isinstance(limits, Mapping):
-            raise InputError(
-                f"budget is {limits!r}; name the cost, as in {{'evaluations': 20_000}}"
-            )
+            raise InputError(f"budget is {limits!r}; name the cost, as in {{'evaluations': 500}}")
         for cost, most in limits.items():
             if cost not in COSTS:
                 raise unknown("cost", str(cost), COSTS)
@@ -131,7 +138,7 @@ class Budget:
                 raise InputError(f"budget: {cost} should be a number above 0, not {most!r}")
         self._limits = {cost: float(most) for cost, most in limits.items()}
 
-    def align(self, one: pl.DataFrame, other: pl.DataFrame, window: Window) -> list[pl.DataFrame]:
+    def align(self, one: pl.DataFrame, other: pl.DataFrame, window: Window) -> pl.DataFrame:
         """Returns the rows of two whole runs at the same costs, within the budget and the window.
 
         The runs need the column ``arm``; all other columns must be numbers or ``change``. Raises
@@ -154,31 +161,31 @@ class Budget:
         self._check_changes(cheap, dear, costs[wanted][-1])
         if not np.array_equal(costs, own_costs):
             cheap = _interpolate(cheap, own_costs, costs).with_columns(dear["change"])
-        return [cheap.filter(wanted), dear.filter(wanted)]
+        return pl.concat([dear.filter(wanted), cheap.filter(wanted)], how="diagonal_relaxed")
 
     def _spent(self, run: pl.DataFrame) -> NDArray[np.float64]:
-        """The share of the budget that is gone at the end of each generation."""
+        """Returns the share of the budget that is gone at the end of each generation."""
         shares = [run[cost].to_numpy().cumsum() / most for cost, most in self._limits.items()]
         return np.asarray(np.max(shares, axis=0))
 
     def _text(self, share: float) -> str:
-        """A share of the budget as amounts, such as "1,200 evaluations"."""
+        """Returns a share of the budget as amounts, such as "1,200 evaluations"."""
         amounts = (f"{share * most:,.0f} {cost}" for cost, most in self._limits.items())
         return " or ".join(amounts)
 
     def _unspent(self, run: pl.DataFrame, spent: float, least: float, window: Window) -> InputError:
-        cure = "give at most that, or run more generations"
+        advice = "give at most that, or run more generations"
         if not spent:
-            cure = "give a budget of evaluations"
+            advice = "give a budget of evaluations"
         elif spent < least:
-            cure = f"the other arm spends more by generation {window[0]}, so widen generations"
+            advice = f"the other arm spends more by generation {window[0]}, so widen generations"
         return InputError(
             f"arm {_arm(run)} never spends the budget: by the end of generation {window[1] - 1} "
-            f"it has spent {self._text(spent)}; {cure}"
+            f"it has spent {self._text(spent)}; {advice}"
         )
 
     def _check_changes(self, one: pl.DataFrame, other: pl.DataFrame, end: float) -> None:
-        """Refuses runs whose environments change at different costs before `end` is spent."""
+        """Raises InputError if the environments change at different costs before `end` is spent."""
         starts = [
             {cost for cost in self._spent(run)[:-1][run["change"].to_numpy()[1:]] if cost < end}
             for run in (one, other)
@@ -200,7 +207,7 @@ def _arm(run: pl.DataFrame) -> str:
 def _interpolate(
     run: pl.DataFrame, costs: NDArray[np.float64], wanted: NDArray[np.float64]
 ) -> pl.DataFrame:
-    """A run's rows at the `wanted` costs. Costs become what was spent since the row before."""
+    """Returns a run's rows at the `wanted` costs. Its costs become those since the row before."""
     last = np.diff(costs, append=np.inf) > 0  # np.interp needs costs that strictly increase
     columns = {}
     for column in run.drop("arm", *RUN, "generation", "change").cast(pl.Float64):
