@@ -253,6 +253,7 @@ def test_a_folder_of_the_first_release_gives_its_agents_and_extends(tmp_path):
 def test_an_export_of_the_first_release_starts_a_study_with_its_learning():
     old = tutee.open(RELEASED / "snapshots")
     start = {"population.start": RELEASED / "population.json", "generations": 1, "arms": {}}
+    start["population.restore"] = "all"  # a study of the first release restores genomes alone
     rows = run(study(old.study.base | start)).generations
     saved = old.generations.filter(arm="whole", generation=1).row(0, named=True)
     assert rows["fitness_mean"][0] == saved["fitness_mean"] != saved["innate_fitness_mean"]
