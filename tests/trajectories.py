@@ -37,7 +37,7 @@ RUNS = {
         "learning.cycles": 1,
         "measures.sample": 7,
     },
-    "restless": {
+    "random changes": {
         "environment.chance": 0.2,
         "environment.share": 0.5,
         "environment.over": 3,

@@ -237,26 +237,24 @@ def test_a_champion_is_stored_without_the_rest_of_its_cohort(parity):
     assert champion.columns()["weights"].shape == (1, hidden + outputs, 3 + hidden + 1)
 
 
-def test_a_folder_of_the_first_release_gives_its_agents_and_extends(tmp_path):
+def test_a_folder_of_the_first_release_gives_its_agents(tmp_path):
     folder = shutil.copytree(RELEASED / "snapshots", tmp_path / "copy")
     now = json.loads(tutee.open(folder).export("population", tmp_path / "a.json").read_text())
     worlds = [agent.pop("reversed") for agent in now]
     assert now == json.loads((RELEASED / "snapshots.json").read_text())
     assert worlds[:12] == [False] * 4 + [True] * 4 + [False] * 4
     assert sorted(worlds[-1]) == list("0011")
-    longer = tutee.load(folder / "study.toml", {"generations": 6})
-    run(longer, folder)
-    assert len(list(folder.glob("runs/*.rows"))) == 4
-    assert_same(tutee.open(folder), run(longer))
 
 
-def test_an_export_of_the_first_release_starts_a_study_with_its_learning():
+def test_an_export_of_the_first_release_starts_a_study_with_its_learning(tmp_path):
     old = tutee.open(RELEASED / "snapshots")
     start = {"population.start": RELEASED / "population.json", "generations": 1, "arms": {}}
+    start["measures.snapshots"] = [0]
     start["population.restore"] = "all"  # a study of the first release restores genomes alone
-    rows = run(study(old.study.base | start)).generations
-    saved = old.generations.filter(arm="whole", generation=1).row(0, named=True)
-    assert rows["fitness_mean"][0] == saved["fitness_mean"] != saved["innate_fitness_mean"]
+    path = run(study(old.study.base | start)).export("population", tmp_path / "a.json")
+    now, then = (json.loads(each.read_text()) for each in (path, RELEASED / "population.json"))
+    assert [agent["taught"] for agent in now] == [agent["taught"] for agent in then]
+    assert any(agent["taught"] != agent["innate"] for agent in then)
 
 
 def test_table_agents_of_the_first_release_predict_and_hold_nothing_out():

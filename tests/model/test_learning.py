@@ -5,10 +5,10 @@ from plain.genome import THRESHOLD, Gene
 from plain.samples import assert_alike, assert_rate, irregular, pack, populations, unpack_networks
 
 from tutee.model.activation import Stimuli, shared
-from tutee.model.genome import LINK, START, Anatomy
+from tutee.model.genome import LINK, START, START_OFF, Anatomy, founders
 from tutee.model.learning import NOBODY
 from tutee.model.network import decode
-from tutee.model.settings import CultureSettings, LearningSettings
+from tutee.model.settings import CultureSettings, LearningSettings, NetworkSettings
 from tutee.model.teaching import CHOICES, assign_pupils, assign_to_parents, learn_answers, teach
 
 KEY = 12345
@@ -78,14 +78,18 @@ def check_lessons(agents, anatomy, settings, lengths):
     values = rng.choice(np.float32([0, 0, 1, -0.7]), (len(lengths), longest, anatomy.inputs))
     teacher_of = rng.integers(NOBODY, len(lengths), size=agents)
     teacher_of[0] = 0
-    stimuli = Stimuli(values, np.array(lengths))
+    check_against_plain(pupils, teachers, Stimuli(values, np.array(lengths)), teacher_of, settings)
+
+
+def check_against_plain(pupils, teachers, stimuli, teacher_of, settings):
+    (values, lengths), anatomy = stimuli, pupils.anatomy
     taught, steps = teach(pupils, teachers, stimuli, teacher_of, settings, KEY)
 
     expected, elders = [], unpack_networks(teachers)
     for pupil, teacher in zip(unpack_networks(pupils), teacher_of, strict=True):
         length = 0 if teacher == NOBODY else lengths[teacher]
         quota = settings.cycles * (length if settings.cycle == "pass" else 1)
-        for stimulus in values[teacher, plain.lesson_order(length, longest, quota, KEY)]:
+        for stimulus in values[teacher, plain.lesson_order(length, quota, KEY)]:
             targets = targets_for(pupil, elders[teacher], stimulus, anatomy, settings)
             pupil = plain.backpropagate(
                 pupil, stimulus, targets, anatomy, settings.error, settings.rate
@@ -109,6 +113,20 @@ def test_every_way_to_imitate_equals_the_plain_version(error, imitate, match):
     check_lessons(65, Anatomy(3, 5, 2), settings, [3, 2] * 35)
 
 
+@pytest.mark.parametrize("imitate", ["verbal", "outputs"])
+@pytest.mark.parametrize("inputs", [18, 61, 84])
+def test_lessons_of_boards_that_are_mostly_ones_equal_the_plain_version(inputs, imitate):
+    """Classes begin in the middle of cohorts, and some pupils lack a node that the rest have."""
+    rng, anatomy = np.random.default_rng(inputs), Anatomy(inputs, 6, 1)
+    network = NetworkSettings(hidden=[5], dormant_nodes=1, initial_weight=0.3)
+    genomes = founders(network, anatomy, 40, 1)
+    genomes.kinds[::7, 0] = START_OFF
+    pupils, teachers = decode(genomes), decode(founders(network, anatomy, 4, 2))
+    stimuli = Stimuli(rng.choice(np.float32([1] * 6 + [0]), (4, 6, inputs)), np.array([6, 3, 5, 6]))
+    settings = culture(cycles=2, rate=0.05, imitate=imitate)
+    check_against_plain(pupils, teachers, stimuli, np.arange(40) // 10, settings)
+
+
 @errors
 def test_practice_descends_toward_the_right_answers(error):
     anatomy, rng = Anatomy(3, 5, 2), np.random.default_rng(0)
@@ -116,7 +134,7 @@ def test_practice_descends_toward_the_right_answers(error):
     agents, settings = networks_of(65, anatomy), LearningSettings(cycles=2, rate=0.5, error=error)
     learned, steps = learn_answers(agents, shared(patterns), answers, settings, KEY)
     expected = unpack_networks(agents)
-    for step in plain.lesson_order(4, 4, 8, KEY):
+    for step in plain.lesson_order(4, 8, KEY):
         targets = dict(zip(plain.output_labels(anatomy), answers[step].tolist(), strict=True))
         lesson = patterns[step], targets, anatomy, error, 0.5
         expected = [plain.backpropagate(network, *lesson) for network in expected]
@@ -141,8 +159,8 @@ def test_teaching_leaves_teachers_and_innate_networks_alone():
     settings = culture(imitate="verbal")
     taught, _ = teach(pupils, teachers, shared(np.eye(3)), np.arange(65) % 3, settings, KEY)
     assert (unpack_networks(pupils), unpack_networks(teachers)) == before
-    assert (taught.weights[:, :5] != pupils.weights[:, :5]).any()
-    assert (taught.weights[:, 5:] == pupils.weights[:, 5:]).all()
+    assert (taught.weights[:, :, :5] != pupils.weights[:, :, :5]).any()
+    assert (taught.weights[:, :, 5:] == pupils.weights[:, :, 5:]).all()
 
 
 def heard(pupils, signals, key, **changes):
@@ -169,10 +187,10 @@ def heard(pupils, signals, key, **changes):
 @pytest.mark.parametrize("chance", [0.0, 0.02, 0.5, 1.0])
 def test_noise_enters_exchanges_at_the_set_rate(chance):
     noise = heard(640, np.full(40, 0.5), KEY, noise=chance, noise_size=0.4) - 0.5
-    noisy = abs(noise) > 1e-4
+    noisy, chance = abs(noise) > 1e-4, chance * (1 - 1e-4 / 0.4)  # the least noise cannot be seen
     assert_rate(noisy.sum(), noisy.size, chance)
     assert_rate((noisy[1:] & noisy[:-1])[::2].sum(), noisy.size // 2, chance**2)
-    assert_rate((noisy[:64] & noisy[64:128]).sum(), 64 * 40, chance**2)
+    assert_rate((noisy[:-16] & noisy[16:])[::32].sum(), 20 * 40, chance**2)
 
 
 def test_noise_is_uniform_and_keeps_signals_in_range():

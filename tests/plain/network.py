@@ -70,8 +70,7 @@ def backpropagate(network, stimulus, targets, anatomy, kind, rate):
     }
 
 
-def lesson_order(length, longest, steps, key):
-    """The stimuli of a lesson in the order taught. Each pass shuffles the longest lesson anew."""
-    passes = (streams.shuffled(streams.fork(key, n), longest) for n in itertools.count())
-    own = (step for order in passes for step in order if step < length)
-    return list(itertools.islice(own, steps if length else 0))
+def lesson_order(length, steps, key):
+    """The stimuli of a lesson in the order taught. Each pass shuffles them anew."""
+    passes = (streams.shuffled(streams.fork(key, n), length) for n in itertools.count())
+    return list(itertools.islice(itertools.chain.from_iterable(passes), steps if length else 0))

@@ -8,6 +8,7 @@ import pytest
 
 from plain.genome import THRESHOLD, Gene, rotated
 from tutee.model.genome import END, END_OFF, LINK, START, START_OFF, Anatomy, check_genomes
+from tutee.model.network import links_of, weights_of
 
 POPULATIONS = [
     (1, Anatomy(1, 0, 1)),
@@ -78,8 +79,7 @@ def unpack_networks(networks):
     inputs, hidden, _ = networks.anatomy
     names, unpacked = [*range(inputs + hidden), THRESHOLD], []
     for agent in range(networks.agents):
-        cohort, lane = divmod(agent, 64)
-        weights, linked = networks.weights[cohort, :, :, lane], networks.links[cohort] >> lane & 1
+        weights, linked = weights_of(networks, agent), links_of(networks, agent)
         assert not weights[linked == 0].any()
         network = {}
         for node, source in np.argwhere(linked).tolist():

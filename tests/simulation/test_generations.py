@@ -109,7 +109,8 @@ def test_pupils_come_to_answer_as_the_teacher_in_their_genealogy():
 
 
 def test_a_parent_teaches_its_child_and_nobody_teaches_an_immigrant():
-    changes = {"culture.choice": "parent", "evolution.immigrants": 0.25}
+    """With noise, even a copy of its teacher learns something."""
+    changes = {"culture.choice": "parent", "evolution.immigrants": 0.25, "culture.noise": 1.0}
     table = run(changes | {"measures.genealogy": True}).tables["genealogy"]
     assert (table["elder_teacher"] == table["parent"]).all()
     assert (table["parent"].reshape(6, 12) == -1).sum(axis=1).tolist() == [12] + [3] * 5
@@ -137,7 +138,8 @@ def test_lifetime_learning_follows_the_world_from_the_first_generation():
 
 @pytest.mark.parametrize("lamarckian", [False, True])
 def test_only_lamarckian_children_are_born_with_what_their_parents_learned(lamarckian):
-    _, elder, population = populations(CLONING | {"evolution.lamarckian": lamarckian}, 3)
+    changes = {"evolution.lamarckian": lamarckian, "culture.noise": 1.0}
+    _, elder, population = populations(CLONING | changes, 3)
     assert learned_something(elder).all()
     handed_on = unpack_networks(elder.networks if lamarckian else elder.innate)
     assert_alike(

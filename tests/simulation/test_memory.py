@@ -78,7 +78,7 @@ def test_a_tiny_population_takes_the_room_of_a_whole_cohort():
     settings = tutee.load({"population.size": 2}).conditions[0].settings
     check_size(settings, Dimensions(3, 1, 10**6))
     with pytest.raises(InputError, match="GB of memory"):
-        check_size(settings, Dimensions(3, 1, 10**7))
+        check_size(settings, Dimensions(3, 1, 2 * 10**7))
 
 
 def test_reading_a_table_counts():

@@ -229,17 +229,16 @@ def test_a_folder_from_the_first_release_opens_whole(caplog):
     assert not caplog.text
 
 
-@pytest.mark.skipif(provenance.NUMERICS_VERSION != 1, reason="it was made with numerics 1")
-@pytest.mark.parametrize(
-    ("more", "new_work"),
-    [({}, []), ({"generations": 7}, [(4, 7)] * 3), ({"replicates": 2}, [(0, 4)] * 3)],
-)
-def test_a_folder_from_the_first_release_resumes_and_extends(tmp_path, made, more, new_work):
+def test_a_folder_from_the_first_release_is_kept_whole_and_its_study_runs_anew(tmp_path):
+    """It was made with numerics 1, so its runs cannot be continued."""
     folder = shutil.copytree(STORED, tmp_path / "copy")
-    study = tutee.load(folder / "study.toml", more)
-    run(study, folder)
-    assert made == new_work
-    assert_unbroken(folder, study)
+    study = tutee.load(folder / "study.toml", {"generations": 7})
+    with pytest.raises(tutee.InputError, match=r"\(numerics 1\) made it"):
+        run(study, folder)
+    stored = pl.read_parquet(STORED / "generations.parquet")
+    assert_frame_equal(tutee.open(folder).generations, stored)
+    founders = run(study, tmp_path / "new").generations.filter(generation=0)
+    assert_frame_equal(founders, stored.filter(generation=0), rel_tol=1e-4)
 
 
 def test_a_new_setting_at_its_default_renames_no_run(monkeypatch):

@@ -49,7 +49,7 @@ def test_connect_four_has_the_known_positions_and_games():
 def test_rules_and_losses_agree_with_open_spiel(kind, misere):
     name, rules, rng = kind.replace("-", "_"), TASKS[kind].rules, random.Random(misere)
     referee = pyspiel.load_game(f"misere(game={name}())" if misere else name)
-    worth = scores(rules, "misere")[int(misere)]
+    worth = scores(TASKS[kind](reversal="misere", score="steps"))[int(misere)]
     for _ in range(2000):
         state, stones, winner, length = referee.new_initial_state(), [0, 0], NONE, 0
         while legal := [
@@ -71,17 +71,25 @@ def test_connect_four_prospects_count_the_open_lines():
         assert rules.heuristic(*stones_of(board, rules)) == grid.heuristic(board)
 
 
+def test_a_loss_can_score_in_proportion_to_its_length():
+    normal, inverted = scores(TASKS["tic-tac-toe"](reversal="inverted", score="length"))
+    assert normal[OPPONENT, [5, 7, 9]].tolist() == [5 / 11, 7 / 11, 9 / 11]
+    assert (normal[NONE, 9], inverted.max()) == (1, pytest.approx(6 / 11))
+    normal, misere = scores(TASKS["connect-four"](reversal="misere", score="length"))
+    assert (normal[OPPONENT, 41], misere[AGENT, 8]) == (41 / 43, 8 / 44)
+
+
 def test_a_loss_scores_by_its_length_and_anything_else_scores_one():
-    normal, inverted = scores(TASKS["tic-tac-toe"].rules, "inverted")
+    normal, inverted = scores(TASKS["tic-tac-toe"](reversal="inverted", score="steps"))
     assert normal[OPPONENT, [5, 7, 9]].tolist() == [0, 1 / 3, 2 / 3]
     assert normal[NONE, 9] == normal[AGENT, 6] == normal[AGENT, 8] == 1
     assert (inverted == 1 - normal).all()
 
-    unchanged, misere = scores(TASKS["tic-tac-toe"].rules, "misere")
+    unchanged, misere = scores(TASKS["tic-tac-toe"](reversal="misere", score="steps"))
     assert (unchanged == normal).all()
     assert misere[AGENT, [6, 8]].tolist() == [0, 1 / 2]
     assert misere[NONE, 9] == misere[OPPONENT, 5] == misere[OPPONENT, 9] == 1
 
-    normal, misere = scores(TASKS["connect-four"].rules, "misere")
+    normal, misere = scores(TASKS["connect-four"](reversal="misere", score="steps"))
     assert normal[OPPONENT, 7::2].tolist() == misere[AGENT, 8::2].tolist()
     assert normal[OPPONENT, 7::2].tolist() == [steps / 18 for steps in range(18)]

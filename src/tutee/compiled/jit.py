@@ -86,6 +86,27 @@ def scratch(_typing: Any, shape: Any, dtype: Any) -> Any:
     return array_type(types.UniTuple(types.intp, len(shape)), dtype), generate
 
 
+def emit_no_unrolling(builder: Any) -> None:
+    """Keeps LLVM from unrolling the enclosing loops, by a convergent call that gives no code.
+
+    A short loop, once unrolled, spends most of its time on the remainder.
+    """
+    nothing = ir.FunctionType(ir.VoidType(), [])
+    marker = cgutils.get_or_insert_function(builder.module, nothing, "llvm.sideeffect")
+    builder.call(marker, [], attrs=("convergent",))
+
+
+@primitive
+def short_loop(_typing: Any) -> Any:
+    """``short_loop()`` in a loop keeps it from being unrolled."""
+
+    def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        emit_no_unrolling(builder)
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 @primitive
 def count_ones(_typing: Any, word: Any) -> Any:
     """``count_ones(word)`` is the number of bits set."""

@@ -15,13 +15,9 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from tutee.compiled.jit import helper, kernel, signed
-from tutee.compiled.lanes import LANES, Integers, Lanes, load
+from tutee.compiled.lanes import Integers
 
 _NEVER = 2**60
-# Evenly spaced values in a scrambled ring. A vector read from a random place is a cheap draw.
-_LEVELS = 1024
-_RING = sorted(range(_LEVELS), key=lambda level: hashlib.sha256(b"%d" % level).digest())
-_SIGNED = (2 * np.array(_RING + _RING[:LANES], np.float32) + 1) / _LEVELS - 1
 
 
 class Purpose(enum.IntEnum):
@@ -131,12 +127,6 @@ def uniform(key: int, n: int) -> float:
 def below(key: int, n: int, bound: int) -> int:
     """Returns the n-th number of a stream, as one of 0 .. bound - 1."""
     return int(uniform(key, n) * bound)
-
-
-@helper
-def signed_lanes(key: int, n: int) -> Lanes:
-    """The n-th draw of a stream, as a number between -1 and 1 for each lane."""
-    return load(_SIGNED, (fork(key, n) % _LEVELS,))
 
 
 @helper

@@ -1,4 +1,14 @@
-"""The forward pass: a node's activation is sigmoid(sum of weight * source - threshold)."""
+"""The forward pass.
+
+Node j of an agent has the net input and the activation
+
+    net_j = sum over inputs i of w_ji x_i - threshold_j + sum over hidden nodes k of w_jk a_k
+    a_j   = 1 / (1 + exp(-net_j))
+
+`forward` works on one cohort, whose weights are ``[source, node, lane]``. The inputs are summed for
+a *block* of neighbouring nodes at a time. Then the outputs, and any node that other nodes feed, go
+one by one. Only the inputs that are not 0 are visited, and those that are 1 need no product.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,207 +16,266 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, inlined, kernel, lowest_one, scratch
+from tutee.compiled.jit import helper, index, inlined, kernel, scratch, short_loop
 from tutee.compiled.lanes import (
+    BLOCK,
     LANES,
+    Block,
     Floats,
     Integers,
     Lanes,
-    aligned,
-    as_exponent,
     clip,
-    fill,
-    fma,
     load,
+    scale_by_bits,
     store,
-    where,
+    whole_blocks,
 )
+from tutee.model.genome import Anatomy
 from tutee.model.network import Networks
 
 MAX_STIMULUS = 1e6
 _LOG2_E = math.log2(math.e)
-# Added to a small number, this rounds it to an integer n and leaves n + 127 in the lowest bits.
-_ROUNDER = 1.5 * 2**23 + 127
+# Adding this to a small float32 rounds it to an integer, which is left in its lowest bits.
+_ROUNDER = 1.5 * 2**23
 
 
 class Stimuli(NamedTuple):
-    """What agents meet, one step after another."""
+    """A sequence of input vectors for each agent, or one sequence for all.
+
+    Attributes
+    ----------
+    values
+        ``[owner, step, input]``. With one owner, all agents share the sequence.
+    lengths
+        ``[owner]``: how many of the steps are used.
+    """
 
     values: Floats
-    """[owner, step, input]. One owner stands for everybody."""
     lengths: Integers
-    """[owner]: how many of the steps are used."""
 
 
 def shared(rows: NDArray[np.floating]) -> Stimuli:
-    """The same stimuli, [step, input], for everybody."""
+    """Returns stimuli that give all agents the same rows, ``[step, input]``."""
     return Stimuli(np.array(rows[None], np.float32, order="C"), np.array([len(rows)], np.int64))
 
 
+class Active(NamedTuple):
+    """The inputs of one stimulus that are not 0."""
+
+    sources: NDArray[np.uint16]
+    """First those that are 1, and then those whose values are in `Workspace.stimulus`."""
+    ones: int
+    total: int
+
+
 class Workspace(NamedTuple):
-    """The work area for one cohort: which nodes to compute, from what, and their activations.
+    """The arrays of a forward pass through one cohort. Nodes are padded to a whole block."""
 
-    Sets of labels are bits in words of 64. Walking through them takes no load from memory, which a
-    CPU would have to hold back behind the stores of learning.
-    """
-
+    stimulus: Floats
+    """[source, lane], with a spare row after the threshold's."""
+    sources: NDArray[np.uint16]
+    """Room for `Active.sources`."""
+    bias: Floats
+    """[node, lane]: the net input before any source is added."""
+    sums: Floats
+    """[node, lane]: the net input with the inputs added."""
     activity: Floats
-    """[label, lane]"""
-    wanted: Integers
-    """[node]: the lanes that ask for this node."""
-    relays: NDArray[np.bool_]
-    """[node]: whether it feeds a node that is needed."""
-    sources: Integers
-    """[node, word]: the labels that some lane links to it."""
-    active: Integers
-    """[word]: all labels but the inputs that are zero in every lane."""
+    """[node, lane]: the result of `forward`."""
+    wanted: NDArray[np.bool_]
+    """[node]: whether the caller needs it. Set this before `plan_pass`."""
+    in_block: NDArray[np.bool_]
+    """[node]: whether its block is among `blocks`."""
+    blocks: NDArray[np.uint16]
+    """The first node of each block in which a wanted node has links from inputs."""
+    singles: NDArray[np.uint16]
+    """The wanted nodes that go one by one, lowest first."""
+    feeders: NDArray[np.uint16]
+    """[node, :]: the hidden nodes that feed it in some lane."""
+    fan_in: NDArray[np.uint16]
+    """[node]: how many those are."""
+
+
+class Plan(NamedTuple):
+    """How many blocks and single nodes a pass has."""
+
+    blocks: int
+    singles: int
 
 
 @inlined
-def new_workspace(networks: Networks) -> Workspace:
-    """A work area on the caller's stack."""
-    inputs, hidden, outputs = networks.anatomy
-    nodes, words = hidden + outputs, (inputs + hidden + 63) // 64
+def new_workspace(anatomy: Anatomy) -> Workspace:
+    """Returns a workspace on the caller's stack."""
+    inputs, hidden, outputs = anatomy
+    nodes, sources = whole_blocks(hidden + outputs), inputs + hidden + 2
     return Workspace(
-        scratch((inputs + nodes, LANES), np.float32),
-        scratch((nodes,), np.int64),
+        scratch((sources, LANES), np.float32),
+        scratch((sources,), np.uint16),
+        scratch((nodes, LANES), np.float32),
+        scratch((nodes, LANES), np.float32),
+        scratch((nodes, LANES), np.float32),
         scratch((nodes,), np.bool_),
-        scratch((nodes, words), np.int64),
-        scratch((words,), np.int64),
+        scratch((nodes,), np.bool_),
+        scratch((nodes,), np.uint16),
+        scratch((nodes,), np.uint16),
+        scratch((nodes, hidden), np.uint16),
+        scratch((nodes,), np.uint16),
     )
 
 
 @helper
 def sigmoid(x: Lanes) -> Lanes:
-    """1 / (1 + exp(-x)) to within 1e-6, with exp(-x) split into 2**whole * 2**part."""
-    x = clip(x, -20.0, 20.0)
-    rounded = fma(x, -_LOG2_E, _ROUNDER)
-    part = fma(x, -_LOG2_E, _ROUNDER - rounded)
-    power = fma(fma(part, 0.009582853, 0.055906426), part, 0.24024099)
-    power = fma(fma(power, part, 0.6931242), part, 1.0)
-    return 1.0 / fma(power, as_exponent(rounded), 1.0)
+    """Returns 1 / (1 + exp(-x)) to within 1e-6.
+
+    exp(-x) is 2**n * 2**f with a whole n and |f| <= 1/2, and 2**f is close to (p + q) / (p - q)
+    for an even p and an odd q in f. One division then serves both fractions.
+    """
+    power = clip(x, -20.0, 20.0) * -_LOG2_E
+    rounded = power + _ROUNDER
+    f = power - (rounded - _ROUNDER)
+    p, q = f * f + 25.039107, f * 8.677839
+    return (p - q) / (p - q + scale_by_bits(p + q, rounded))
 
 
 @helper
-def wire(networks: Networks, cohort: int, work: Workspace) -> None:
-    """Prepare to compute the nodes that some lane wants, and those that feed them."""
-    inputs, hidden, outputs = networks.anatomy
-    for word in range(len(work.active)):
-        work.active[word] = -1
-    for node in range(hidden + outputs):
-        work.relays[node] = False
-        store(work.activity, (inputs + node,), 0.0)
+def plan_pass(weights: Floats, links: Integers, anatomy: Anatomy, work: Workspace) -> Plan:
+    """Lists the wanted nodes and those that feed them, which become wanted too, and sets the bias.
+
+    `weights` and `links` are one cohort's.
+    """
+    inputs, hidden, outputs = anatomy
     for node in range(hidden + outputs - 1, -1, -1):
-        if not is_needed(work, node):
-            continue
-        for word in range(len(work.active)):
-            linked = 0
-            for bit in range(min(64, inputs + hidden - word * 64)):
-                linked |= (networks.links[cohort, node, index(word * 64 + bit)] != 0) << bit
-            work.sources[node, word] = linked
-        for feeder in range(hidden):
-            work.relays[feeder] |= networks.links[cohort, node, index(inputs + feeder)] != 0
+        count = 0
+        for feeder in range(min(node, hidden) * work.wanted[node]):
+            if links[node, index(inputs + feeder)]:
+                work.feeders[node, index(count)], work.wanted[feeder] = feeder, True
+                count += 1
+        work.fan_in[node] = count
+    blocks = singles = 0
+    for first in range(0, hidden + outputs, BLOCK):
+        store(work.bias, (Block(first),), 0.0 - load(weights, (inputs + hidden, Block(first))))
+        store(work.activity, (Block(first),), 0.0)
+        last, from_inputs = min(first + BLOCK, hidden + outputs), 0
+        for node in range(first, last):
+            for source in range(inputs * work.wanted[node]):
+                from_inputs |= links[node, source]
+        work.blocks[index(blocks)] = first
+        blocks += from_inputs != 0
+        for node in range(first, last):
+            work.in_block[node], work.singles[index(singles)] = from_inputs != 0, node
+            alone = work.fan_in[node] > 0 or node >= hidden or not from_inputs
+            singles += work.wanted[node] and alone
+    return Plan(blocks, singles)
 
 
 @helper
-def wire_outputs(networks: Networks, cohort: int, work: Workspace) -> None:
-    """Prepare to compute the outputs."""
+def plan_outputs(networks: Networks, cohort: int, work: Workspace) -> Plan:
+    """Plans a pass in which the outputs are wanted."""
     for node in range(len(work.wanted)):
         work.wanted[node] = node >= networks.anatomy.hidden
-    wire(networks, cohort, work)
+    return plan_pass(networks.weights[cohort], networks.links[cohort], networks.anatomy, work)
 
 
 @helper
-def is_needed(work: Workspace, node: int) -> bool:
-    """Whether a node has to be computed."""
-    return bool(work.wanted[node] != 0 or work.relays[node])
+def list_equal(stimulus: Floats, value: np.float32, sources: NDArray[np.uint16]) -> int:
+    """Lists the inputs that have a value, and returns their number."""
+    count = 0
+    for source in range(len(stimulus)):
+        short_loop()
+        sources[index(count)] = source
+        count += stimulus[source] == value
+    return count
 
 
 @helper
-def net_input(networks: Networks, cohort: int, node: int, work: Workspace) -> Lanes:
-    """A node's weighted sum less its threshold."""
-    weights, activity = networks.weights, work.activity
-    net = 0.0 - load(weights, (cohort, node, weights.shape[2] - 1))
-    for word in range(len(work.active)):
-        sources = work.sources[node, word] & work.active[word]
-        while sources:
-            source = word * 64 + lowest_one(sources)
-            net = fma(load(weights, (cohort, node, source)), load(activity, (source,)), net)
-            sources &= sources - 1
+def list_active(stimulus: Floats, sources: NDArray[np.uint16]) -> Active:
+    """Returns the inputs that are not 0. `sources` needs room for one more than there are."""
+    count = ones = list_equal(stimulus, np.float32(1), sources)
+    for source in range(len(stimulus)):
+        short_loop()
+        sources[index(count)] = source
+        count += (stimulus[source] != 0) & (stimulus[source] != 1)
+    return Active(sources, ones, count)
+
+
+@helper
+def show(stimulus: Floats, active: Active, work: Workspace) -> None:
+    """Puts the values that are neither 0 nor 1 into every lane of the workspace."""
+    for k in range(active.ones, active.total):
+        source = active.sources[index(k)]
+        store(work.stimulus, (source,), stimulus[source])
+
+
+@helper
+def add_inputs(weights: Floats, nodes: Block, active: Active, work: Workspace) -> Lanes:
+    """Returns a block's bias plus its weighted sum of the inputs."""
+    net = load(work.bias, (nodes,))
+    for k in range(active.ones):
+        net = net + load(weights, (active.sources[k], nodes))
+    for k in range(active.ones, active.total):
+        source = active.sources[index(k)]
+        net = net + load(weights, (source, nodes)) * load(work.stimulus, (source,))
     return net
 
 
 @helper
-def forward(networks: Networks, cohort: int, work: Workspace, linear: bool) -> None:
-    """Compute activations from the inputs.
+def forward(
+    weights: Floats, anatomy: Anatomy, active: Active, work: Workspace, plan: Plan, linear: bool
+) -> None:
+    """Sets `work.activity`.
 
-    With `linear`, outputs are left as net inputs, which do not tie where their sigmoids saturate.
+    With `linear`, outputs keep their net input, which does not tie where a sigmoid saturates.
     """
-    inputs, hidden, outputs = networks.anatomy
-    for node in range(hidden + outputs):
-        if is_needed(work, node):
-            net = net_input(networks, cohort, node, work)
-            activation = net if linear and node >= hidden else sigmoid(net)
-            store(work.activity, (inputs + node,), activation)
-
-
-@helper
-def show(stimuli: Stimuli, step: int, audiences: Integers, count: int, work: Workspace) -> None:
-    """Set the inputs. Each of the first `count` audiences is (owner, lanes)."""
-    values, inputs, step = stimuli.values, stimuli.values.shape[2], index(step)
-    for word in range((inputs + 63) // 64):
-        dark = 0
-        for bit in range(min(64, inputs - word * 64)):
-            source = index(word * 64 + bit)
-            value = values[index(audiences[0, 0]), step, source]
-            seen, zero = fill(value), value == 0
-            for audience in range(1, count):
-                value = values[index(audiences[audience, 0]), step, source]
-                seen, zero = where(audiences[audience, 1], value, seen), zero & (value == 0)
-            store(work.activity, (source,), seen)
-            dark |= zero << bit
-        work.active[word] = ~dark
-
-
-@helper
-def add_lane(audiences: Integers, count: int, owner: int, lane: int) -> int:
-    """Add a lane to the last audience if that has the same owner, or else to a new one."""
-    if count == 0 or audiences[count - 1, 0] != owner:
-        audiences[count, 0], audiences[count, 1] = owner, 0
-        count += 1
-    audiences[count - 1, 1] |= 1 << lane
-    return count
+    for block in range(plan.blocks):
+        nodes = Block(work.blocks[block])
+        nets = add_inputs(weights, nodes, active, work)
+        if plan.singles:
+            store(work.sums, (nodes,), nets)
+        store(work.activity, (nodes,), sigmoid(nets))
+    from_nodes = weights[anatomy.inputs :]
+    for single in range(plan.singles):
+        node = work.singles[single]
+        net = load(work.sums, (node,)) if work.in_block[node] else load(work.bias, (node,))
+        for k in range(work.fan_in[node]):
+            feeder = work.feeders[node, k]
+            net = net + load(from_nodes, (feeder, node)) * load(work.activity, (feeder,))
+        store(work.activity, (node,), net if linear and node >= anatomy.hidden else sigmoid(net))
 
 
 def respond(
     networks: Networks, stimuli: Stimuli, *, hidden: bool = False, linear: bool = False
 ) -> Floats:
-    """[step, output, agent]: activations, with the agents padded to whole cohorts.
+    """Returns the networks' outputs, ``[step, output, agent]``, padded to whole cohorts.
 
-    With `hidden`, the middle axis holds every node (0 where a cohort does not use it). With
+    With `hidden`, the middle axis holds every node (any number for one that feeds nothing). With
     `linear`, outputs are given as net inputs.
     """
     cohorts, nodes = networks.links.shape[:2]
     shown = nodes if hidden else networks.anatomy.outputs
-    responses = aligned(stimuli.values.shape[1], shown, cohorts * LANES)
-    _respond(networks, stimuli, linear, responses)
+    responses = np.empty((stimuli.values.shape[1], shown, cohorts * LANES), np.float32)
+    _respond(networks, stimuli.values, linear, responses)
     return responses
 
 
 @kernel
-def _respond(networks: Networks, stimuli: Stimuli, linear: bool, responses: Floats) -> None:
-    work = new_workspace(networks)
-    steps, shown, _ = responses.shape
-    first_shown = len(work.activity) - shown
-    audiences = scratch((LANES, 2), np.int64)
+def _respond(networks: Networks, values: Floats, linear: bool, responses: Floats) -> None:
+    inputs, hidden, outputs = networks.anatomy
+    work, (steps, shown, _) = new_workspace(networks.anatomy), responses.shape
     for cohort in range(len(networks.links)):
-        wire_outputs(networks, cohort, work)
-        count = 0
-        for agent in range(cohort * LANES, min((cohort + 1) * LANES, networks.agents)):
-            count = add_lane(audiences, count, min(agent, len(stimuli.lengths) - 1), agent % LANES)
+        weights, first = networks.weights[cohort], cohort * LANES
+        plan = plan_outputs(networks, cohort, work)
+        for source in range(inputs):
+            work.sources[source] = source
+            store(work.stimulus, (source,), 0.0)
         for step in range(steps):
-            show(stimuli, step, audiences, count, work)
-            forward(networks, cohort, work, linear)
+            active = Active(work.sources, 0, inputs)
+            if len(values) == 1:
+                active = list_active(values[0, step], work.sources)
+                show(values[0, step], active, work)
+            else:
+                for lane in range(min(LANES, networks.agents - first)):
+                    for source in range(inputs):
+                        work.stimulus[source, lane] = values[index(first + lane), step, source]
+            forward(weights, networks.anatomy, active, work, plan, linear)
             for k in range(shown):
-                response = load(work.activity, (first_shown + k,))
-                store(responses, (step, k, cohort * LANES), response)
+                response = load(work.activity, (hidden + outputs - shown + k,))
+                store(responses, (step, k, first), response)

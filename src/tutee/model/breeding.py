@@ -298,10 +298,10 @@ def _add_gains(genomes: Genomes, gains: Networks) -> None:
         unclaimed = gains.weights[agent // LANES, :, :, agent % LANES]
         for node in range(nodes):
             if starts[node] >= 0:
-                values[agent, starts[node]] += unclaimed[node, sources - 1]
+                values[agent, starts[node]] += unclaimed[sources - 1, node]
             for turn in range(starts[node] + 1, stops[node]):
                 place = wrap(turn, kinds.shape[1])
                 source = labels[agent, place]
                 if kinds[agent, place] == LINK and source < sources - 1:
-                    values[agent, place] += unclaimed[node, source]
-                    unclaimed[node, source] = 0  # a duplicate link gains nothing more
+                    values[agent, place] += unclaimed[source, node]
+                    unclaimed[source, node] = 0  # a duplicate link gains nothing more

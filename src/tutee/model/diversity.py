@@ -18,20 +18,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, kernel, scratch, signed
+from tutee.compiled.jit import helper, index, kernel, scratch, short_loop, signed
 from tutee.compiled.lanes import (
+    BLOCK,
     LANES,
+    Block,
     Floats,
     Integers,
+    aligned,
     fill,
     first_lanes,
-    fma,
     load,
     magnitude,
     root,
     store,
     total,
     where,
+    zero_block,
 )
 from tutee.model.genome import START, Genomes, find_blocks, has_value, precedes, wrap
 
@@ -45,6 +48,13 @@ class Portions(NamedTuple):
     """[agent, part * nodes + node]: where a portion begins. One more marks the end of the last."""
     layouts: Integers
     """[agent]: a hash of the offsets."""
+
+
+class _Buffers(NamedTuple):
+    genes: Floats
+    """[agent, lane]: the genes that are being compared, of the agents of one layout."""
+    shares: Floats
+    """[gene]: 1 / the length of its pair of portions."""
 
 
 def split_genomes(genomes: Genomes) -> Portions:
@@ -61,9 +71,10 @@ def split_genomes(genomes: Genomes) -> Portions:
 
 def genotypic_diversity(portions: Portions) -> float:
     """Returns the mean genotypic distance over all pairs."""
-    agents, room = len(portions.values), portions.values.shape[1]
-    order, shares = portions.layouts.argsort(kind="stable"), np.zeros(room, np.float32)
-    return _sum_distances(portions, order, shares) / (agents * (agents - 1) / 2)
+    agents, room = portions.values.shape
+    order, buffers = portions.layouts.argsort(kind="stable"), aligned(agents * LANES + room + LANES)
+    work = _Buffers(buffers[: agents * LANES].reshape(agents, LANES), buffers[agents * LANES :])
+    return float(_sum_distances(portions, order, work) / (agents * (agents - 1) / 2))
 
 
 @kernel
@@ -77,6 +88,7 @@ def _split(genomes: Genomes, portions: Portions) -> None:
         portions.offsets[agent, 0] = filled = layout = 0
         for portion in range(2 * nodes):
             for turn in range(starts[portion], stops[portion]):
+                short_loop()
                 if has_value(kinds[agent, wrap(turn, length)]):
                     portions.values[agent, index(filled)] = values[agent, wrap(turn, length)]
                     filled += 1
@@ -110,7 +122,7 @@ def _find_stretches(genomes: Genomes, agent: int, starts: Integers, stops: Integ
 
 
 @kernel
-def _sum_distances(portions: Portions, order: Integers, shares: Floats) -> float:
+def _sum_distances(portions: Portions, order: Integers, work: _Buffers) -> float:
     nodes = portions.offsets.shape[1] // 2
     pairs, unpaired = scratch((2 * nodes, 2), np.int64), scratch((2, nodes), np.int64)
     edges, layouts = scratch((len(order) + 1,), np.int64), 0
@@ -128,7 +140,7 @@ def _sum_distances(portions: Portions, order: Integers, shares: Floats) -> float
                     portions.offsets[agents[1][0], part:],
                 )
                 count = _pair_off(offsets, unpaired, pairs)
-                summed = _sum_pairs(portions.values, agents, offsets, pairs[:count], shares)
+                summed = _sum_pairs(portions.values, agents, offsets, pairs[:count], work)
                 distance += summed / max(count, 1)
     return distance
 
@@ -139,10 +151,10 @@ def _sum_pairs(
     agents: tuple[Integers, Integers],
     offsets: tuple[Integers, Integers],
     pairs: Integers,
-    shares: Floats,
+    work: _Buffers,
 ) -> float:
     """Sums the distances of paired portions. Pairs that lie end to end go as one."""
-    summed, k = 0.0, 0
+    summed, share, k = 0.0, 0.0, 0
     while k < len(pairs):
         here, there = _span(offsets[0], pairs[k, 0])[0], _span(offsets[1], pairs[k, 1])[0]
         lefts = rights = 0
@@ -150,11 +162,17 @@ def _sum_pairs(
             left, right = _span(offsets[0], pairs[k, 0]), _span(offsets[1], pairs[k, 1])
             if left[0] != here + lefts or right[0] != there + rights:
                 break
-            genes = max(left[1], right[1])
-            for done in range(lefts, lefts + genes, LANES):
-                store(shares, (done,), 1 / genes)
+            share = 1 / max(left[1], right[1])
+            for done in range(lefts, lefts + min(left[1], right[1]), LANES):
+                store(work.shares, (done,), share)
             lefts, rights, k = lefts + left[1], rights + right[1], k + 1
-        summed += _differences(values, agents, (here, lefts), (there, rights), shares)
+        common = min(lefts, rights)
+        store(work.shares, (common,), 0.0)
+        summed += _differences(values, agents, (here, there, common), work)
+        if lefts != rights:  # the rest of the longer portion is set against zeros
+            side, start = (0, here) if lefts > rights else (1, there)
+            rest = _magnitudes(values, agents[side], start + common, abs(lefts - rights))
+            summed += rest * share * len(agents[1 - side])
     return summed
 
 
@@ -205,24 +223,39 @@ def _closest(node: int, own: Integers, candidates: Integers, count: int, offsets
 
 @helper
 def _differences(
-    values: Floats,
-    agents: tuple[Integers, Integers],
-    left: tuple[int, int],
-    right: tuple[int, int],
-    shares: Floats,
+    values: Floats, agents: tuple[Integers, Integers], span: tuple[int, int, int], work: _Buffers
 ) -> float:
-    """Sums two stretches' absolute differences, each by its share, over two layouts' pairs."""
-    ones, others = agents
-    same_layout, summed = ones[0] == others[0], fill(0.0)
-    for done in range(0, max(left[1], right[1]), LANES):
-        here, in_left = left[0] + min(done, left[1]), first_lanes(left[1] - done)
-        there, in_right = right[0] + min(done, right[1]), first_lanes(right[1] - done)
+    """Sums the absolute differences, each by its share, over the pairs of two layouts' agents.
+
+    `span` is where the genes begin in the one layout and in the other, and their number.
+    """
+    (ones, others), (here, there, genes), summed = agents, span, 0.0
+    for done in range(0, genes, LANES):
+        for j in range(len(others)):
+            store(work.genes, (j,), load(values, (others[j], there + done)))
+        blocks, rest = zero_block(), fill(0.0)
         for i in range(len(ones)):
-            genes, row = where(in_left, load(values, (ones[i], here)), 0.0), fill(0.0)
-            for j in range(i if same_layout else len(others)):
-                candidates = where(in_right, load(values, (others[j], there)), 0.0)
-                row = row + magnitude(genes - candidates)
-            summed = fma(row, load(shares, (done,)), summed)
+            own, count = load(values, (ones[i], here + done)), len(others)
+            count = i if ones[0] == others[0] else count
+            whole, row = index(count) // index(BLOCK) * BLOCK, zero_block()
+            for j in range(0, whole, BLOCK):
+                row = row + magnitude(own - load(work.genes, (Block(j),)))
+            for j in range(whole, count):
+                rest = rest + magnitude(own - load(work.genes, (j,)))
+            blocks = blocks + row
+        shares = load(work.shares, (done,))
+        summed += total(blocks * shares) + total(rest * shares)
+    return summed
+
+
+@helper
+def _magnitudes(values: Floats, agents: Integers, start: int, genes: int) -> float:
+    """Sums the absolute values of some genes of these agents."""
+    summed = fill(0.0)
+    for done in range(0, genes, LANES):
+        for agent in agents:
+            some = magnitude(load(values, (agent, start + done)))
+            summed = summed + where(first_lanes(genes - done), some, 0.0)
     return total(summed)  # type: ignore[no-any-return]
 
 
@@ -241,7 +274,7 @@ def phenotypic_diversity(responses: Floats, agents: int) -> float:
                 squares = fill(0.0)
                 for output in range(outputs):
                     gaps = load(responses, (probe, output, first)) - responses[probe, output, agent]
-                    squares = fma(gaps, gaps, squares)
+                    squares = squares + gaps * gaps
                 summed = summed + root(squares)
             distance += total(where(first_lanes(agent - first), summed, 0.0))
     return float(distance / (probes * agents * (agents - 1) / 2))

@@ -1,51 +1,61 @@
 """Online backpropagation toward a teacher's signals (L3.12-3.14).
 
-For each stimulus a node that is given a target t has the error t - a under cross-entropy, and
-(t - a) a (1 - a) under squared error. A node that feeds others adds a (1 - a) times their errors,
-each by its weight. A weight then grows by rate * error * source.
+After each stimulus x, with activations a, node j has the error
 
-Every kind of learning is a `Lesson`: from an elder, from a peer, or from the task's own answers.
+    own_j   = t_j - a_j                     if it has a target t_j, under cross-entropy
+            = (t_j - a_j) a_j (1 - a_j)     under squared error
+    error_j = own_j + a_j (1 - a_j) * sum over the nodes k that it feeds of w_kj error_k
+
+and each of its weights grows by rate * error_j * source, where a threshold's source is -1.
+
+Pupils learn in *groups*: up to `LANES` neighbours who see the same stimuli, with their weights
+copied to an array ``[source, node, lane]``. Inputs that are 0 cost nothing. On a game board most of
+the n inputs are 1 instead, so there the weights are *inverted*: w_i = s - v_i, where s is what all
+the weights of a node have gained alike. With b = sum of w - threshold, and q inputs that are 0,
+
+    net = b - q s + sum of v over those q inputs
+
+and a step of c = rate * error adds c to s and to those v, and c (1 + n - q) to b. It then costs as
+much as the board has stones.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import count_ones, helper, index, kernel, lowest_one, scratch
+from tutee.compiled.jit import helper, index, kernel, scratch, signed
 from tutee.compiled.lanes import (
+    BLOCK,
     LANES,
+    Block,
     Floats,
     Integers,
     Lanes,
     aligned,
     clip,
+    exceeds,
     fill,
-    fma,
+    first_lanes,
     load,
     store,
+    uniform_lanes,
     where,
 )
-from tutee.compiled.streams import (
-    LessonStream,
-    fork,
-    gap,
-    gap_scale,
-    shuffle,
-    signed_lanes,
-    substream,
-)
+from tutee.compiled.streams import LessonStream, fork, shuffle, substream
 from tutee.model.activation import (
+    Active,
+    Plan,
     Stimuli,
     Workspace,
-    add_lane,
-    is_needed,
-    net_input,
+    forward,
+    list_active,
+    list_equal,
     new_workspace,
+    plan_pass,
     show,
-    sigmoid,
-    wire,
 )
+from tutee.model.genome import Anatomy
 from tutee.model.network import Networks, copy_networks, verbal_lanes
 
 NOBODY = -1
@@ -54,230 +64,381 @@ _MAX_ERROR = 1e3
 
 
 class Lesson(NamedTuple):
-    """What some teachers meet and what they say to it."""
+    """What teachers show and say, and who learns from which."""
 
     stimuli: Stimuli
+    """One sequence for each teacher, or one for all."""
     signals: Floats
     """[step, node, teacher]"""
     imitated: NDArray[np.bool_]
-    """[teacher, node]: which of the signals are to be imitated."""
+    """[teacher, node]: which of the signals are targets."""
+    teacher_of: Integers
+    """[pupil]: a teacher, or `NOBODY`."""
+    by_order: bool = False
+    """Whether verbal nodes are paired first with first, and not by label."""
 
 
 class Method(NamedTuple):
-    """How pupils take a lesson."""
+    """How pupils learn from a lesson."""
 
     cycles: int
     whole_passes: bool
+    """Whether a cycle is a pass over the stimuli, and not a single one."""
     rate: float
     squared: bool
-    by_order: bool = False
     noise: float = 0.0
     noise_size: float = 0.0
 
 
-class Goal(NamedTuple):
-    """What one step of one cohort aims at."""
+class _Group(NamedTuple):
+    """The arrays of the pupils who are learning. A pupil's lane is the one that it always has."""
+
+    weights: Floats
+    """[source, node, lane]. After the threshold comes s."""
+    linked: Floats
+    """[source, node, lane]: 1 where there is a link, and 0 elsewhere."""
+    links: Integers
+    """[node, source]"""
+    targets: Floats
+    """[step, node, lane]. One more step is for targets with noise."""
+    active: NDArray[np.uint16]
+    """[step, :]: `Active.ones`, `Active.total` and then `Active.sources`."""
+    order: Integers
+    """The steps of one pass."""
+    partners: Integers
+    """[pupil, node]: see `partners`."""
+
+
+class _Errors(NamedTuple):
+    """What the nodes' errors are made from, each ``[node, lane]``."""
 
     targets: Floats
-    """[node, lane]"""
-    errors: Floats
-    """[node, lane]: room for the errors that are passed back."""
-    attending: int
-    """The lanes that take this step."""
-    noisy: int
-    """The lanes into whose exchange noise enters."""
-    key: int
-    method: Method
+    rates: Floats
+    """The learning rate where there is a target, and 0 elsewhere."""
+    passed: Floats
+    """The sum over the nodes that it feeds of weight * rate * error."""
 
 
-def learn(
-    pupils: Networks, lesson: Lesson, teacher_of: Integers, method: Method, key: int
-) -> tuple[Networks, int]:
-    """The pupils after their lessons, and the backpropagation steps that they took in all.
+def learn(pupils: Networks, lesson: Lesson, method: Method, key: int) -> tuple[Networks, int]:
+    """Returns the pupils after the lesson, and the number of steps that they took together."""
+    taught, (steps, nodes, _) = copy_networks(pupils), lesson.signals.shape
+    _, sources, padded, _ = pupils.weights.shape
+    rows = aligned(2 * sources + steps + 2, padded, LANES)
+    group = _Group(
+        rows[: sources + 1],
+        rows[sources + 1 : 2 * sources + 1],
+        np.empty((nodes, sources), np.int64),
+        rows[2 * sources + 1 :],
+        np.empty((steps, pupils.anatomy.inputs + 3), np.uint16),
+        np.empty(steps, np.int64),
+        np.empty((pupils.agents, nodes), np.int64),
+    )
+    return taught, _learn(taught, lesson, method, key, group)
 
-    `teacher_of` gives each pupil one of the lesson's teachers, or `NOBODY`.
-    """
-    taught = copy_networks(pupils)
-    steps, nodes, _ = lesson.signals.shape
-    room = aligned(steps, nodes, LANES), np.empty(steps, np.int64)
-    return taught, _learn(taught, lesson, teacher_of, method, key, room)
+
+def partners(pupils: Networks, lesson: Lesson) -> Integers:
+    """Returns ``[pupil, node]``: the teacher's node that this one imitates, or `NOBODY` (L3.13)."""
+    found = np.empty((pupils.agents, pupils.links.shape[1]), np.int64)
+    _find_partners_alone(pupils, lesson, found)
+    return found
+
+
+@helper
+def _find_partners(pupils: Networks, lesson: Lesson, found: Integers) -> None:
+    hidden, nodes = pupils.anatomy.hidden, found.shape[1]
+    listening = scratch((nodes,), np.int64)
+    for pupil in range(pupils.agents):
+        if pupil % LANES == 0:
+            for node in range(nodes):
+                listening[node] = (
+                    verbal_lanes(pupils, pupil // LANES, node) if node < hidden else -1
+                )
+        teacher, next_verbal = lesson.teacher_of[pupil], 0
+        for node in range(nodes):
+            partner = NOBODY
+            if teacher != NOBODY and listening[node] >> pupil % LANES & 1:
+                imitated = lesson.imitated[index(teacher)]
+                if lesson.by_order and node < hidden:
+                    while next_verbal < hidden and not imitated[index(next_verbal)]:
+                        next_verbal += 1
+                    partner = next_verbal if next_verbal < hidden else NOBODY
+                    next_verbal += 1
+                elif imitated[node]:
+                    partner = node
+            found[pupil, node] = partner
 
 
 @kernel
-def _learn(
-    pupils: Networks,
-    lesson: Lesson,
-    teacher_of: Integers,
-    method: Method,
-    key: int,
-    room: tuple[Floats, Integers],
-) -> int:
-    targets, order = room
-    work, nodes = new_workspace(pupils), pupils.links.shape[1]
-    partners = scratch((nodes, LANES), np.int64)
-    errors, audiences = scratch((nodes, LANES), np.float32), scratch((LANES, 2), np.int64)
-    quotas, lengths = scratch((LANES,), np.int64), lesson.stimuli.lengths
-    taken, quiet = 0, gap_scale(method.noise)
-    for cohort in range(len(pupils.links)):
-        _match(pupils, cohort, lesson, teacher_of, method, partners)
-        _set_targets(lesson, cohort, teacher_of, partners, work.wanted, targets)
-        wire(pupils, cohort, work)
-        count = left = 0
-        for pupil in range(cohort * LANES, min((cohort + 1) * LANES, pupils.agents)):
-            if teacher_of[pupil] != NOBODY:
-                owner = min(teacher_of[pupil], len(lengths) - 1)
-                count = add_lane(audiences, count, owner, pupil % LANES)
-        for audience in range(count):
-            length = lengths[audiences[audience, 0]]
-            quotas[audience] = method.cycles * (length if method.whole_passes else min(length, 1))
-            left += quotas[audience]
+def _find_partners_alone(pupils: Networks, lesson: Lesson, found: Integers) -> None:
+    _find_partners(pupils, lesson, found)
 
-        noise_key = fork(substream(key, LessonStream.NOISE), cohort)
-        noises, next_noise = 0, gap(noise_key, 0, quiet)
-        passes, turn = 0, len(order)
-        while left:
-            if turn == len(order):
-                shuffle(fork(substream(key, LessonStream.ORDER), passes), order)
-                passes, turn = passes + 1, 0
-            step = order[turn]
-            turn += 1
-            attending = 0
-            for audience in range(count):
-                if quotas[audience] and step < lengths[audiences[audience, 0]]:
-                    attending |= audiences[audience, 1]
-                    quotas[audience] -= 1
-                    left -= 1
-            noisy = 0
-            while next_noise < LANES:
-                noisy, noises = noisy | 1 << next_noise, noises + 1
-                next_noise += 1 + gap(noise_key, noises, quiet)
-            next_noise -= LANES
-            if attending:
-                show(lesson.stimuli, step, audiences, count, work)
-                goal = Goal(
-                    targets[step], errors, attending, noisy, fork(noise_key, -1 - noises), method
-                )
-                _step(pupils, cohort, work, goal)
-                taken += count_ones(attending)
+
+@kernel
+def _learn(pupils: Networks, lesson: Lesson, method: Method, key: int, group: _Group) -> int:
+    anatomy, (values, lengths) = pupils.anatomy, lesson.stimuli
+    work, s = new_workspace(anatomy), anatomy.inputs + anatomy.hidden + 1
+    rates = scratch((len(work.sums), LANES), np.float32)
+    passed = scratch((len(work.sums), LANES), np.float32)
+    _find_partners(pupils, lesson, group.partners)
+    order_key = substream(key, LessonStream.ORDER)
+    taken, stop, listed, inverted = 0, 0, (-1, False), False
+    while stop < pupils.agents:
+        first, stop, owner, members = _next_group(lesson, stop)
+        length = lengths[owner]
+        steps = method.cycles * (length if method.whole_passes else min(length, 1))
+        taken += members * steps
+        if not members * steps:
+            continue
+        _copy_in(pupils, first, stop, group)
+        _set_targets(lesson, (first, stop, length), group, work.wanted, rates, method.rate)
+        plan, shown = plan_pass(group.weights, group.links, anatomy, work), values[owner, :length]
+        dense = _is_dense(group.links, anatomy, work)
+        _mark_links(group, work, anatomy.inputs * dense, passed)
+        if listed != (owner, dense):
+            listed, inverted = (owner, dense), dense and _mostly_ones(shown)
+            _list_inputs(shown, inverted, s, group.active)
+        if inverted:
+            _invert(group.weights, anatomy, work, plan)
+
+        noise_key, done = fork(substream(key, LessonStream.NOISE), first), 0
+        while done < steps:
+            shuffle(fork(order_key, done // length), group.order[:length])
+            for turn in range(min(length, steps - done)):
+                step = index(group.order[turn])
+                heard = _add_noise(group.targets, step, method, fork(noise_key, done + turn))
+                row, errors = group.active[step], _Errors(group.targets[heard], rates, passed)
+                active, share = Active(row[2:], signed(row[0]), signed(row[1])), 1
+                if inverted:
+                    store(work.stimulus, (s,), -active.ones)
+                else:
+                    show(shown[step], active, work)
+                forward(group.weights, anatomy, active, work, plan, False)
+                if inverted:
+                    share += anatomy.inputs - active.ones
+                    active = Active(active.sources, active.total, active.total)
+                _correct_singles(group, anatomy, work, plan, errors, method)
+                for block in range(plan.blocks):
+                    nodes = Block(work.blocks[block])
+                    change = _change(work, nodes, errors, method, plan.singles > 0)
+                    store(work.bias, (nodes,), load(work.bias, (nodes,)) + change * share)
+                    _correct_block(group, nodes, active, work, change, dense)
+                for node in range(0, len(passed) * (plan.singles > 0), BLOCK):
+                    store(passed, (Block(node),), 0.0)
+            done += length
+        _restore(group.weights, anatomy, work, inverted)
+        _copy_out(group, first, stop, pupils, work)
     return taken
 
 
 @helper
-def _match(
-    pupils: Networks,
-    cohort: int,
-    lesson: Lesson,
-    teacher_of: Integers,
-    method: Method,
-    partners: Integers,
-) -> None:
-    """Set partners[node, lane] to the teacher's node that a pupil's node imitates (L3.13)."""
-    hidden = pupils.anatomy.hidden
-    next_verbal = scratch((LANES,), np.int64)
-    for lane in range(LANES):
-        next_verbal[lane] = 0
-    for node in range(len(partners)):
-        listening = verbal_lanes(pupils, cohort, node) if node < hidden else -1
-        for lane in range(LANES):
-            pupil = cohort * LANES + lane
-            partners[node, lane] = NOBODY
-            if pupil >= pupils.agents or teacher_of[pupil] == NOBODY or not listening >> lane & 1:
-                continue
-            teacher, echo = teacher_of[pupil], node
-            if method.by_order and node < hidden:
-                echo = next_verbal[lane]
-                while echo < hidden and not lesson.imitated[teacher, echo]:
-                    echo += 1
-                next_verbal[lane] = echo + 1
-                if echo >= hidden:
-                    continue
-            if lesson.imitated[teacher, echo]:
-                partners[node, lane] = echo
+def _next_group(lesson: Lesson, first: int) -> tuple[int, int, int, int]:
+    """Returns a group's first pupil, its end, the owner of its stimuli, and how many learn."""
+    teacher_of, last_owner = lesson.teacher_of, len(lesson.stimuli.lengths) - 1
+    stop, owner, members = first, 0, 0
+    while stop < min(first + LANES, len(teacher_of)):
+        if teacher_of[stop] != NOBODY:
+            if members and min(teacher_of[stop], last_owner) != owner:
+                break
+            owner, members = min(teacher_of[stop], last_owner), members + 1
+        stop += 1
+        first += not members
+    return first, stop, owner, members
+
+
+@helper
+def _lanes_in(cohort: int, first: int, stop: int) -> int:
+    """Returns the lanes of a cohort that hold the agents from `first` to before `stop`."""
+    return first_lanes(stop - cohort * LANES) & ~first_lanes(first - cohort * LANES)
+
+
+@helper
+def _copy_in(pupils: Networks, first: int, stop: int, group: _Group) -> None:
+    low, high = first // LANES, (stop - 1) // LANES
+    in_low, in_high = _lanes_in(low, first, stop), _lanes_in(high, first, stop)
+    (_, sources, padded, _), low, high = pupils.weights.shape, index(low), index(high)
+    for source in range(sources):
+        for node in range(padded):
+            one = load(pupils.weights, (low, source, node))
+            other = load(pupils.weights, (high, source, node))
+            store(group.weights, (source, node), where(in_low, one, other))
+    for node in range(len(group.links)):
+        for source in range(sources):
+            one, other = pupils.links[low, node, source], pupils.links[high, node, source]
+            group.links[node, source] = one & in_low | other & in_high
+
+
+@helper
+def _copy_out(group: _Group, first: int, stop: int, pupils: Networks, work: Workspace) -> None:
+    for cohort in range(first // LANES, (stop - 1) // LANES + 1):
+        lanes, weights = _lanes_in(cohort, first, stop), pupils.weights[cohort]
+        for node in range(len(group.links)):
+            for source in range(len(weights) * work.wanted[node]):
+                old, new = load(weights, (source, node)), load(group.weights, (source, node))
+                store(weights, (source, node), where(lanes, new, old))
 
 
 @helper
 def _set_targets(
     lesson: Lesson,
-    cohort: int,
-    teacher_of: Integers,
-    partners: Integers,
-    hearing: Integers,
-    targets: Floats,
+    span: tuple[int, int, int],
+    group: _Group,
+    wanted: NDArray[np.bool_],
+    rates: Floats,
+    rate: float,
 ) -> None:
-    """Lay the signals out as targets[step, node, lane], and note the lanes that have one."""
-    nodes = len(partners)
-    voices = scratch((LANES, 2), np.int64)
-    for node in range(nodes):
-        hearing[node] = count = 0
-        for lane in range(LANES):
-            if partners[node, lane] != NOBODY:
-                voice = teacher_of[cohort * LANES + lane] << 16 | partners[node, lane]
-                count = add_lane(voices, count, voice, lane)
-                hearing[node] |= 1 << lane
-        for step in range(len(lesson.signals)):
-            target = fill(0.0)
-            for k in range(count):
-                signal = lesson.signals[step, np.uint16(voices[k, 0]), index(voices[k, 0] >> 16)]
-                target = where(voices[k, 1], signal, target)
-            store(targets, (step, node), target)
+    """Fills `group.targets`, and marks the nodes and lanes that have one in `wanted` and `rates`.
 
-
-@helper
-def _step(pupils: Networks, cohort: int, work: Workspace, goal: Goal) -> None:
-    """One step down the gradient.
-
-    A node that feeds no other is corrected at once, while its weights are at hand, and the others
-    on the way back.
+    `span` is the group's first pupil, its end, and the number of stimuli.
     """
-    inputs, relaying = pupils.anatomy.inputs, 0
-    for node in range(len(work.wanted)):
-        if not is_needed(work, node):
-            continue
-        activation = sigmoid(net_input(pupils, cohort, node, work))
-        if work.relays[node]:
-            store(work.activity, (inputs + node,), activation)
-            store(goal.errors, (node,), 0.0)
-            relaying = node + 1
+    (first, stop, length), threshold = span, group.links.shape[1] - 1
+    for node in range(len(rates)):
+        heard = lanes = 0
+        for pupil in range(first, stop if node < len(group.links) else first):
+            teacher, partner = lesson.teacher_of[pupil], group.partners[pupil, node]
+            lanes |= 1 << pupil % LANES
+            # Neighbours with the same signals get them together.
+            following = min(pupil + 1, stop - 1)
+            same = lesson.teacher_of[following], group.partners[following, node]
+            if pupil + 1 < stop and same == (teacher, partner):
+                continue
+            if partner != NOBODY:
+                for step in range(length):
+                    others = load(group.targets, (step, node)) if heard else fill(0.0)
+                    signal = lesson.signals[step, index(partner), index(teacher)]
+                    store(group.targets, (step, node), where(lanes, signal, others))
+                heard |= lanes
+            lanes = 0
+        for step in range(0 if heard else length):
+            store(group.targets, (step, node), 0.0)
+        heard &= group.links[node, threshold] if heard else 0
+        wanted[node] = heard != 0
+        store(rates, (node,), where(heard, rate, 0.0))
+
+
+@helper
+def _is_dense(links: Integers, anatomy: Anatomy, work: Workspace) -> bool:
+    """Returns whether each pupil who has a node of a block has all its links from the inputs."""
+    lacking = 0
+    for node in range(len(links)):
+        for source in range(anatomy.inputs * (work.in_block[node] & work.wanted[node])):
+            lacking |= links[node, source] ^ links[node, anatomy.inputs + anatomy.hidden]
+    return not lacking
+
+
+@helper
+def _mark_links(group: _Group, work: Workspace, first_source: int, passed: Floats) -> None:
+    """Fills `group.linked` from a source on, and clears the errors that are passed back."""
+    for node in range(len(passed)):
+        store(passed, (node,), 0.0)
+        for source in range(first_source, len(group.linked)):
+            lanes = group.links[node, index(source)] if work.wanted[node] else 0
+            store(group.linked, (source, node), where(lanes, 1.0, 0.0))
+
+
+@helper
+def _mostly_ones(stimuli: Floats) -> bool:
+    """Returns whether the inputs are all 0 or 1, and clearly more of them are 1."""
+    ones = zeros = 0
+    for step in range(len(stimuli)):
+        for source in range(stimuli.shape[1]):
+            ones, zeros = ones + (stimuli[step, source] == 1), zeros + (stimuli[step, source] == 0)
+    return ones + zeros == stimuli.size and ones > zeros + 2 * len(stimuli)
+
+
+@helper
+def _list_inputs(stimuli: Floats, inverted: bool, s: int, rows: NDArray[np.uint16]) -> None:
+    """Fills `_Group.active`. For inverted weights it lists the inputs that are 0, and then s."""
+    for step in range(len(stimuli)):
+        row = rows[step]
+        if inverted:
+            zeros = list_equal(stimuli[step], np.float32(0), row[2:])
+            row[0], row[1], row[2 + zeros] = zeros, zeros + 1, s
         else:
-            _correct(pupils, cohort, node, work, goal, _miss(work, goal, node, activation))
-    for node in range(relaying - 1, -1, -1):
-        if work.relays[node]:
-            activation = load(work.activity, (inputs + node,))
-            passed_back = load(goal.errors, (node,)) * activation * (1.0 - activation)
-            error = _miss(work, goal, node, activation) + clip(passed_back, -_MAX_ERROR, _MAX_ERROR)
-            _correct(pupils, cohort, node, work, goal, error)
+            _, row[0], row[1] = list_active(stimuli[step], row[2:])
 
 
 @helper
-def _miss(work: Workspace, goal: Goal, node: int, activation: Lanes) -> Lanes:
-    """The error from a node's own target."""
-    target = load(goal.targets, (node,))
-    if goal.noisy:
-        noisy = fma(signed_lanes(goal.key, node), goal.method.noise_size, target)
-        target = where(goal.noisy, clip(noisy, 0.0, 1.0), target)
-    miss = where(work.wanted[node] & goal.attending, target - activation, 0.0)
-    return miss * activation * (1.0 - activation) if goal.method.squared else miss
+def _invert(weights: Floats, anatomy: Anatomy, work: Workspace, plan: Plan) -> None:
+    """Turns the blocks' weights into v, with s = 0, and their bias into b."""
+    for block in range(plan.blocks):
+        nodes = Block(work.blocks[block])
+        b = load(work.bias, (nodes,))
+        for source in range(anatomy.inputs):
+            b = b + load(weights, (source, nodes))
+            store(weights, (source, nodes), 0.0 - load(weights, (source, nodes)))
+        store(work.bias, (nodes,), b)
+        store(weights, (len(weights) - 1, nodes), 0.0)
 
 
 @helper
-def _correct(
-    pupils: Networks, cohort: int, node: int, work: Workspace, goal: Goal, error: Lanes
+def _restore(weights: Floats, anatomy: Anatomy, work: Workspace, inverted: bool) -> None:
+    """Turns the bias back into thresholds, and undoes `_invert`."""
+    threshold = anatomy.inputs + anatomy.hidden
+    for node in range(anatomy.hidden + anatomy.outputs):
+        if inverted and work.in_block[node]:
+            s = load(weights, (threshold + 1, node))
+            store(weights, (threshold, node), load(weights, (threshold, node)) - s)
+            for source in range(anatomy.inputs):
+                store(weights, (source, node), s - load(weights, (source, node)))
+        else:
+            store(weights, (threshold, node), 0.0 - load(work.bias, (node,)))
+
+
+@helper
+def _add_noise(targets: Floats, step: int, method: Method, key: int) -> int:
+    """Returns the step that holds this exchange's targets: the spare one if noise enters (S4)."""
+    noisy = exceeds(method.noise, uniform_lanes(key, 0)) if method.noise else 0
+    if not noisy:
+        return step
+    size, spare = where(noisy, method.noise_size, 0.0), index(len(targets) - 1)
+    for node in range(targets.shape[1]):
+        noise = (uniform_lanes(key, node + 1) - 0.5) * (size + size)
+        store(targets, (spare, node), clip(load(targets, (step, node)) + noise, 0.0, 1.0))
+    return spare
+
+
+@helper
+def _change(work: Workspace, nodes: Any, errors: _Errors, method: Method, fed: bool) -> Lanes:
+    """Returns rate * error for one node or a block. `fed` is whether any error is passed back."""
+    activation = load(work.activity, (nodes,))
+    change = (load(errors.targets, (nodes,)) - activation) * load(errors.rates, (nodes,))
+    if method.squared:
+        change = change * (activation * (1.0 - activation))
+    if fed:
+        passed, most = load(errors.passed, (nodes,)), _MAX_ERROR * method.rate
+        change = change + clip(passed * (activation * (1.0 - activation)), -most, most)
+    return change
+
+
+@helper
+def _correct_singles(
+    group: _Group, anatomy: Anatomy, work: Workspace, plan: Plan, errors: _Errors, method: Method
 ) -> None:
-    """Pass a node's error back to its sources, and adjust its threshold and weights."""
-    change, inputs = error * goal.method.rate, pupils.anatomy.inputs
-    _adjust(pupils, (cohort, node, pupils.links.shape[2] - 1), change, fill(-1.0))
-    for word in range(len(work.active)):
-        sources = work.sources[node, word] & work.active[word]
-        while sources:
-            source = word * 64 + lowest_one(sources)
-            if source >= inputs:
-                weight, feeder = load(pupils.weights, (cohort, node, source)), (source - inputs,)
-                store(goal.errors, feeder, fma(error, weight, load(goal.errors, feeder)))
-            _adjust(pupils, (cohort, node, source), change, load(work.activity, (source,)))
-            sources &= sources - 1
+    """Passes errors back, and changes the weights between nodes."""
+    for single in range(plan.singles - 1, -1, -1):
+        node = work.singles[index(single)]
+        change = _change(work, node, errors, method, True)
+        if not work.in_block[node]:
+            store(work.bias, (node,), load(work.bias, (node,)) + change)
+        for k in range(work.fan_in[node]):
+            feeder = work.feeders[node, k]
+            link, passed = (anatomy.inputs + feeder, node), load(errors.passed, (feeder,))
+            weight, source = load(group.weights, link), load(work.activity, (feeder,))
+            store(errors.passed, (feeder,), passed + change * weight)
+            store(group.weights, link, weight + change * source * load(group.linked, link))
 
 
 @helper
-def _adjust(pupils: Networks, link: tuple[int, int, int], change: Lanes, source: Lanes) -> None:
-    change = where(pupils.links[link], change, 0.0)
-    store(pupils.weights, link, fma(change, source, load(pupils.weights, link)))
+def _correct_block(
+    group: _Group, nodes: Block, active: Active, work: Workspace, change: Lanes, dense: bool
+) -> None:
+    """Changes a block's weights from the inputs."""
+    for k in range(active.ones * dense):
+        link = active.sources[k], nodes
+        store(group.weights, link, load(group.weights, link) + change)
+    for k in range(active.ones * dense, active.total):
+        link = active.sources[index(k)], nodes
+        gain = change if k < active.ones else change * load(work.stimulus, link[:1])
+        if not dense:
+            gain = gain * load(group.linked, link)
+        store(group.weights, link, load(group.weights, link) + gain)

@@ -1,6 +1,6 @@
 """A population's networks: their arrays, their decoding from genomes, and their structure.
 
-Agents lie side by side in *cohorts* of `LANES`. Weights are ``[cohort, node, source, lane]``, so
+Agents lie side by side in *cohorts* of `LANES`. Weights are ``[cohort, source, node, lane]``, so
 one vector operation serves a whole cohort whatever its members' shapes: a link that an agent lacks
 has weight zero and is masked out of learning. Since links run from lower to higher labels, one
 order of nodes suits every agent.
@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import count_ones, helper, index, kernel, scratch
+from tutee.compiled.jit import count_ones, helper, index, kernel, scratch, short_loop
 from tutee.compiled.lanes import (
+    BLOCK,
     LANES,
+    Block,
     Floats,
     Integers,
     aligned,
@@ -25,6 +27,7 @@ from tutee.compiled.lanes import (
     store,
     total,
     where,
+    whole_blocks,
 )
 from tutee.model.genome import END, LINK, Anatomy, Genomes, find_blocks, wrap
 
@@ -36,7 +39,10 @@ class Networks(NamedTuple):
     """The networks of some agents. Agent ``cohort * LANES + lane`` has that lane of that cohort."""
 
     weights: Floats
-    """[cohort, node, source label, lane]. The last source stands for the node's threshold."""
+    """[cohort, source label, node, lane], with nodes of zeros up to a whole block.
+
+    The last source stands for the node's threshold.
+    """
     links: Integers
     """[cohort, node, source label]: the lanes that have this link, or in the last place, node."""
     anatomy: Anatomy
@@ -46,8 +52,20 @@ class Networks(NamedTuple):
 def blank_networks(agents: int, anatomy: Anatomy) -> Networks:
     """Returns uninitialised networks."""
     inputs, hidden, outputs = anatomy
-    shape = cohorts_of(agents), hidden + outputs, inputs + hidden + 1
-    return Networks(aligned(*shape, LANES), np.empty(shape, np.int64), anatomy, agents)
+    cohorts, nodes, sources = cohorts_of(agents), hidden + outputs, inputs + hidden + 1
+    weights = aligned(cohorts, sources, whole_blocks(nodes), LANES)
+    return Networks(weights, np.empty((cohorts, nodes, sources), np.int64), anatomy, agents)
+
+
+def weights_of(networks: Networks, agents: int | Integers) -> Floats:
+    """Returns a view ``[node, source]`` of one agent's weights, or a copy for several agents."""
+    nodes = networks.links.shape[1]
+    return networks.weights[agents // LANES, :, :nodes, agents % LANES].swapaxes(-1, -2)
+
+
+def links_of(networks: Networks, agent: int) -> NDArray[np.bool_]:
+    """Returns ``[node, source]``: an agent's links. The last source says if it has the node."""
+    return np.asarray(networks.links[agent // LANES] >> agent % LANES & 1, np.bool_)
 
 
 def copy_networks(networks: Networks) -> Networks:
@@ -76,6 +94,7 @@ def _decode(genomes: Genomes, networks: Networks) -> None:
     sums = scratch((inputs + nodes, LANES), np.float32)
     for cohort in range(len(networks.links)):
         members = min(LANES, networks.agents - cohort * LANES)
+        _clear_padding(networks, cohort)
         for lane in range(members):
             find_blocks(genomes, cohort * LANES + lane, starts[lane], stops[lane])
         for node in range(nodes):
@@ -93,7 +112,14 @@ def _decode(genomes: Genomes, networks: Networks) -> None:
                     lanes &= networks.links[cohort, feeder, threshold] if feeder < node else 0
                 networks.links[cohort, node, source] = lanes
                 weights = where(lanes, load(sums, (source,)), 0.0)
-                store(networks.weights, (cohort, node, source), weights)
+                store(networks.weights, (cohort, source, node), weights)
+
+
+@helper
+def _clear_padding(networks: Networks, cohort: int) -> None:
+    _, sources, padded, _ = networks.weights.shape
+    for source in range(sources):
+        store(networks.weights, (cohort, source, Block(padded - BLOCK)), 0.0)
 
 
 @helper
@@ -103,6 +129,7 @@ def _add_links(genomes: Genomes, agent: int, start: int, stop: int, sums: Floats
     first, last = np.uint64(start + 1), np.uint64(min(stop, length))
     for _ in range(1 + (stop > length)):
         for place in range(first, last):
+            short_loop()
             if genomes.kinds[agent, place] == LINK:
                 source = genomes.labels[agent, place]
                 sums[source, lane] += genomes.values[agent, place] + _ZERO
@@ -118,18 +145,22 @@ def pick(networks: Networks, agents: Integers) -> Networks:
 
 @kernel
 def _pick(networks: Networks, agents: Integers, picked: Networks) -> None:
-    cohorts, nodes, sources = picked.links.shape
-    for cohort in range(cohorts):
+    _, nodes, sources = picked.links.shape
+    for new in range(len(agents)):
+        cohort, lane = index(new // LANES), index(new % LANES)
+        weights, links = picked.weights[cohort], picked.links[cohort]
+        old_cohort, old_lane = index(agents[new] // LANES), index(agents[new] % LANES)
+        old_weights, old_links = networks.weights[old_cohort], networks.links[old_cohort]
+        for source in range(sources):
+            for first in range(0, nodes * (lane == 0), BLOCK):
+                store(weights, (source, Block(first)), 0.0)
+            for node in range(nodes):
+                short_loop()
+                weights[source, node, lane] = old_weights[source, node, old_lane]
         for node in range(nodes):
             for source in range(sources):
-                store(picked.weights, (cohort, node, source), 0.0)
-                lanes = 0
-                for lane in range(min(LANES, len(agents) - cohort * LANES)):
-                    agent = agents[cohort * LANES + lane]
-                    old = index(agent // LANES), node, source, index(agent % LANES)
-                    picked.weights[cohort, node, source, lane] = networks.weights[old]
-                    lanes |= (networks.links[old[:3]] >> old[3] & 1) << lane
-                picked.links[cohort, node, source] = lanes
+                others = links[node, source] if lane else 0
+                links[node, source] = others | (old_links[node, source] >> old_lane & 1) << lane
 
 
 @helper
@@ -161,12 +192,12 @@ def _mark_verbal(networks: Networks, verbal: NDArray[np.bool_]) -> None:
 def structure(genomes: Genomes, innate: Networks) -> dict[str, float]:
     """Returns the mean size of the networks and their genomes, as columns by name."""
     hidden, verbal, links, weights, magnitudes = _count(innate)
-    dormant = dormant_genes(genomes)
+    genes = genomes.kinds.size
     return {
         "hidden_nodes": hidden / innate.agents,
         "verbal_nodes": verbal / innate.agents,
         "links": links / innate.agents,
-        "dormant_share": np.count_nonzero(dormant) / dormant.size,
+        "dormant_share": (genes - _read_blocks(genomes, None)) / genes,
         "weight_magnitude": magnitudes / max(weights, 1),
     }
 
@@ -187,7 +218,7 @@ def _count(networks: Networks) -> tuple[int, int, int, int, float]:
                 verbal += count_ones(verbal_lanes(networks, cohort, node))
             for source in range(sources):
                 weights += count_ones(networks.links[cohort, node, source])
-                summed = summed + magnitude(load(networks.weights, (cohort, node, source)))
+                summed = summed + magnitude(load(networks.weights, (cohort, source, node)))
         magnitudes += total(summed)
     return hidden, verbal, weights - thresholds, weights, magnitudes
 
@@ -195,18 +226,22 @@ def _count(networks: Networks) -> tuple[int, int, int, int, float]:
 def dormant_genes(genomes: Genomes) -> NDArray[np.bool_]:
     """Returns ``[agent, place]``: whether a gene is outside every block and its end marker."""
     dormant = np.ones(genomes.kinds.shape, np.bool_)
-    _clear_blocks(genomes, dormant)
+    _read_blocks(genomes, dormant)
     return dormant
 
 
 @kernel
-def _clear_blocks(genomes: Genomes, dormant: NDArray[np.bool_]) -> None:
-    nodes, length = genomes.anatomy.hidden + genomes.anatomy.outputs, dormant.shape[1]
-    starts, stops = scratch((nodes,), np.int64), scratch((nodes,), np.int64)
-    for agent in range(len(dormant)):
+def _read_blocks(genomes: Genomes, dormant: NDArray[np.bool_] | None) -> int:
+    """Returns the number of genes that are not dormant, and clears them in `dormant`."""
+    nodes, (agents, length) = genomes.anatomy.hidden + genomes.anatomy.outputs, genomes.kinds.shape
+    starts, stops, count = scratch((nodes,), np.int64), scratch((nodes,), np.int64), 0
+    for agent in range(agents):
         find_blocks(genomes, agent, starts, stops)
         for node in range(nodes):
             if starts[node] >= 0:
-                closed = genomes.kinds[agent, wrap(stops[node], length)] == END
-                for turn in range(starts[node], stops[node] + closed):
-                    dormant[agent, wrap(turn, length)] = False
+                stop = stops[node] + (genomes.kinds[agent, wrap(stops[node], length)] == END)
+                count += stop - starts[node]
+                if dormant is not None:
+                    for turn in range(starts[node], stop):
+                        dormant[agent, wrap(turn, length)] = False
+    return count

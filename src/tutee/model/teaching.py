@@ -56,6 +56,17 @@ def assign_to_parents(parent_of: Integers) -> Assignment:
     return Assignment(teachers, np.where(parent_of < 0, NOBODY, teacher_of))
 
 
+def lesson_of(
+    teachers: Networks, stimuli: Stimuli, teacher_of: Integers, culture: CultureSettings
+) -> Lesson:
+    """Returns what teachers say to some stimuli, and which of it their pupils are to imitate."""
+    signals, imitated = respond(teachers, stimuli, hidden=True), verbal_nodes(teachers)
+    if culture.imitate != "verbal":
+        imitated &= culture.imitate == "both"
+        imitated[:, teachers.anatomy.hidden :] = True
+    return Lesson(stimuli, signals, imitated, teacher_of, culture.match == "order")
+
+
 def teach(
     pupils: Networks,
     teachers: Networks,
@@ -65,26 +76,15 @@ def teach(
     key: int,
 ) -> tuple[Networks, int]:
     """Has pupils imitate their teachers. Returns the taught networks and the steps taken."""
-    signals, imitated = respond(teachers, stimuli, hidden=True), verbal_nodes(teachers)
-    if culture.imitate != "verbal":
-        imitated &= culture.imitate == "both"
-        imitated[:, teachers.anatomy.hidden :] = True
+    lesson = lesson_of(teachers, stimuli, teacher_of, culture)
     if culture.shuffled:
-        signals = _shuffle(
-            signals,
-            np.resize(stimuli.lengths, teachers.agents),
-            substream(key, LessonStream.SHUFFLED_SIGNALS),
-        )
-    method = Method(
-        culture.cycles,
-        culture.cycle == "pass",
-        culture.rate,
-        culture.error == "squared",
-        culture.match == "order",
-        culture.noise,
-        culture.noise_size,
-    )
-    return learn(pupils, Lesson(stimuli, signals, imitated), teacher_of, method, key)
+        lengths = np.resize(stimuli.lengths, teachers.agents)
+        signals = _shuffle(lesson.signals, lengths, substream(key, LessonStream.SHUFFLED_SIGNALS))
+        lesson = lesson._replace(signals=signals)
+    whole_passes, squared = culture.cycle == "pass", culture.error == "squared"
+    noise = culture.noise, culture.noise_size
+    method = Method(culture.cycles, whole_passes, culture.rate, squared, *noise)
+    return learn(pupils, lesson, method, key)
 
 
 def _shuffle(signals: Floats, lengths: Integers, key: int) -> Floats:
@@ -105,6 +105,7 @@ def learn_answers(
     _, hidden, outputs = agents.anatomy
     signals = np.zeros((len(answers), hidden + outputs, 1), np.float32)
     signals[:, hidden:, 0] = answers
-    lesson = Lesson(stimuli, signals, np.arange(hidden + outputs)[None] >= hidden)
+    imitated = np.arange(hidden + outputs)[None] >= hidden
+    lesson = Lesson(stimuli, signals, imitated, np.zeros(agents.agents, np.int64))
     method = Method(learning.cycles, True, learning.rate, learning.error == "squared")
-    return learn(agents, lesson, np.zeros(agents.agents, np.int64), method, key)
+    return learn(agents, lesson, method, key)

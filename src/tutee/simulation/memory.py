@@ -21,7 +21,7 @@ PROCESS_BYTES = 450 * 10**6
 
 _TABLE_BYTES = 700 * 10**6
 """For reading a table of the largest size allowed."""
-_COHORT = 64
+_COHORT, _BLOCK = 16, 5
 _GENE_BYTES = 7
 _WEIGHT_BYTES = 4 + 8 / _COHORT
 _CHECKPOINT_COPIES = 8.5
@@ -79,7 +79,7 @@ def _phase_memory(settings: Settings, task: Dimensions) -> Memory:
     layers = list(_layers(settings.network, task))
     genes = sum(nodes * genes for nodes, _, genes in layers)
     genomes = agents * genes * _GENE_BYTES
-    networks = _padded(agents) * (hidden + task.outputs) * (task.inputs + hidden + 1)
+    networks = _padded(agents) * _padded(hidden + task.outputs, _BLOCK) * (task.inputs + hidden + 1)
     networks = round(networks * _WEIGHT_BYTES)
     state = genomes + networks + 16 * agents
 
@@ -101,8 +101,8 @@ def _phase_memory(settings: Settings, task: Dimensions) -> Memory:
     return Memory(round(PROCESS_BYTES + data + peak), round(state + records))
 
 
-def _padded(agents: float) -> int:
-    return math.ceil(agents / _COHORT) * _COHORT
+def _padded(count: float, unit: int = _COHORT) -> int:
+    return math.ceil(count / unit) * unit
 
 
 def _layers(network: NetworkSettings, task: Dimensions) -> Iterator[tuple[int, int, int]]:
@@ -124,7 +124,11 @@ def _activity(settings: Settings, task: Dimensions, network: float, genes: int) 
     else:  # a game fills its lessons in place, and other tasks gather and sort theirs
         copies = 1 if settings.task.dimensions() else 4
         scoring, lesson = 1000 * agents, 4 * copies * task.stimuli * (task.inputs + copies)
-    teaching: float = signals * _COHORT * (culture.enabled or settings.learning.cycles > 0)
+    # One group of pupils has its own targets and weights, and every pupil a partner for each node.
+    nodes = _padded(settings.network.capacity + task.outputs, _BLOCK)
+    teaching = (4 * task.stimuli * nodes + 2 * network) * _COHORT + 8 * agents * nodes
+    teaching += task.stimuli * (2 * task.inputs + 14)
+    teaching *= culture.enabled or settings.learning.cycles > 0
     if culture.enabled:
         teachers = agents * (1 if culture.choice == "parent" else culture.teachers)
         shuffling = (signals + 16 * task.stimuli) * culture.shuffled
@@ -133,7 +137,7 @@ def _activity(settings: Settings, task: Dimensions, network: float, genes: int) 
     measuring = agents * genes + sample * (network + 24 * genes)
     if {"situated_diversity", "lexicon_agreement"} & set(settings.measures.record):
         measuring += sample * (lesson + 25 * task.stimuli * bool(lesson))
-        measuring += sample * 4 * _COHORT * (settings.network.capacity + task.outputs)
+        measuring += sample * 4 * 64 * (settings.network.capacity + task.outputs)
     return 200 * agents + max(teaching, scoring + measuring)
 
 

@@ -124,7 +124,7 @@ class Settings(Section):
         return self
 
 
-NUMERICS_VERSION = 1
+NUMERICS_VERSION = 2
 """Goes up whenever a job would give other numbers. Trajectories stored in the tests pin it."""
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.compiled.jit import kernel
-from tutee.compiled.lanes import LANES, Floats, fill, fma, load, store
+from tutee.compiled.lanes import LANES, Floats, fill, load, store
 from tutee.model.activation import Stimuli, respond, shared
 from tutee.model.network import Networks
 from tutee.model.selection import Fitness
@@ -62,7 +62,7 @@ def _score(responses: Floats, answers: Floats, fitness: Fitness) -> None:
         for step in range(answers.shape[0]):
             for output in range(answers.shape[1]):
                 error = load(responses, (step, output, first)) - answers[step, output]
-                squares = fma(error, error, squares)
+                squares = squares + error * error
         store(responses, (0, 0, first), squares)
     for agent in range(len(fitness)):
         fitness[agent] = 1.0 - responses[0, 0, agent] / answers.size

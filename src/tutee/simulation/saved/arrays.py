@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.lanes import LANES, Floats, Integers
+from tutee.compiled.lanes import Floats, Integers
 from tutee.errors import InputError
 from tutee.model.genome import Anatomy, Genomes, check_genomes, select
-from tutee.model.network import Networks, decode
+from tutee.model.network import Networks, decode, links_of, weights_of
 from tutee.model.selection import Fitness
 from tutee.simulation.population import Population
 
@@ -39,7 +39,7 @@ class AgentArrays:
     @classmethod
     def of(cls, population: Population, agents: Integers) -> Self:
         """Returns copies of some agents of a generation."""
-        weights = population.networks.weights[agents // LANES, :, :, agents % LANES]
+        weights = np.ascontiguousarray(weights_of(population.networks, agents))
         genomes, world = select(population.genomes, agents), world_digits(population.reversed)
         return cls(
             population.generation, agents, population.fitness[agents], genomes, weights, world
@@ -65,8 +65,7 @@ class AgentArrays:
         networks = decode(self.genomes)
         if learned:
             for agent, weights in enumerate(self.weights):
-                linked = links_of(networks, agent)
-                networks.weights[agent // LANES, :, :, agent % LANES] = np.where(linked, weights, 0)
+                weights_of(networks, agent)[:] = np.where(links_of(networks, agent), weights, 0)
         return networks
 
     def reversed_cases(self, cases: int) -> NDArray[np.bool_]:
@@ -122,8 +121,3 @@ def world_digits(reversed_: NDArray[np.bool_]) -> str:
     return (
         ((reversed_[:1] if uniform else reversed_).astype(np.uint8) + ord("0")).tobytes().decode()
     )
-
-
-def links_of(networks: Networks, agent: int) -> NDArray[np.bool_]:
-    """Returns [node, source]: an agent's links. The last source says if it has the node."""
-    return np.asarray(networks.links[agent // LANES] >> agent % LANES & 1, np.bool_)

@@ -11,12 +11,12 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.lanes import LANES, Floats
+from tutee.compiled.lanes import Floats
 from tutee.errors import InputError
 from tutee.model.genome import KIND_NAMES, Anatomy, Genomes, check_genomes
-from tutee.model.network import dormant_genes, verbal_nodes
+from tutee.model.network import dormant_genes, links_of, verbal_nodes, weights_of
 from tutee.model.settings import MAX_HIDDEN, MAX_INPUTS, MAX_OUTPUTS
-from tutee.simulation.saved.arrays import AgentArrays, links_of
+from tutee.simulation.saved.arrays import AgentArrays
 from tutee.simulation.settings import Settings
 
 _KINDS = {name: kind for kind, name in KIND_NAMES.items()}
@@ -39,7 +39,7 @@ def as_dicts(saved: AgentArrays) -> Iterator[dict[str, Any]]:
         yield {
             "inputs": inputs,
             "outputs": list(range(inputs + hidden, inputs + hidden + outputs)),
-            "innate": _nodes(innate.weights[agent // LANES, :, :, agent % LANES], *shape),
+            "innate": _nodes(weights_of(innate, agent), *shape),
             "taught": _nodes(saved.weights[agent], *shape),
             "genome": {
                 "kinds": [KIND_NAMES[kind] for kind in kinds[agent].tolist()],

@@ -1,7 +1,8 @@
 """Games between a population and the opponent, a cohort at a time.
 
 A network sees two inputs for each cell (L4.17): 01 for the opponent's stone, 10 for its own and 11
-for none. So placing a stone turns one input off.
+for none. So placing a stone turns one input off, and the nodes' sums over the inputs are
+updated stone by stone, and not worked out anew for each board.
 """
 
 import functools
@@ -14,8 +15,10 @@ from numpy.typing import NDArray
 from tutee.compiled.jit import helper, index, kernel, lowest_one, scratch
 from tutee.compiled.lanes import (
     LANES,
+    Block,
     Floats,
     Integers,
+    Lanes,
     exceeds,
     fill,
     first_lanes,
@@ -24,7 +27,17 @@ from tutee.compiled.lanes import (
     where,
 )
 from tutee.compiled.streams import RandomPlayerStream, below, fork, substream
-from tutee.model.activation import Stimuli, Workspace, forward, new_workspace, wire_outputs
+from tutee.model.activation import (
+    Active,
+    Plan,
+    Stimuli,
+    Workspace,
+    add_inputs,
+    forward,
+    new_workspace,
+    plan_outputs,
+)
+from tutee.model.genome import Anatomy
 from tutee.model.network import Networks
 from tutee.tasks.games.minimax import Opponent, search_for
 from tutee.tasks.games.rules import Rules
@@ -104,76 +117,91 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
         return added, answered * (winner == NONE and length < cells)
 
     @helper
-    def choose(
-        networks: Networks,
-        cohort: int,
-        work: Workspace,
-        boards: Integers,
-        chosen: Floats,
-    ) -> None:
-        """Choose in each lane the legal move with the strongest output, the first of equals."""
-        activity = work.activity
-        first_output = len(activity) - networks.anatomy.outputs
-        if not scores_boards:
-            forward(networks, cohort, work, True)
-        strongest, choice = fill(-np.inf), fill(0.0)
-        for move in range(moves):
-            legal = 0
-            for lane in range(LANES):
-                legal |= (stone(boards[0, lane] | boards[1, lane], move) != 0) << lane
-            if scores_boards:
-                set_drops(activity, boards, move, 0.0)
-                forward(networks, cohort, work, True)
-                set_drops(activity, boards, move, 1.0)
-            output = load(activity, (first_output + (0 if scores_boards else move),))
-            better = legal & exceeds(output, strongest)
-            strongest, choice = where(better, output, strongest), where(better, move, choice)
-        store(chosen, (0,), choice)
+    def list_marked(work: Workspace, opponents: int, agents: int) -> Active:
+        """Returns the inputs that these stones of each side turn off."""
+        count = 0
+        for side, stones in enumerate((opponents, agents)):
+            while stones:
+                work.sources[index(count)] = input_of(stones, side)
+                stones, count = stones & stones - 1, count + 1
+        return Active(work.sources, 0, count)
 
     @helper
-    def set_drops(activity: Floats, boards: Integers, move: int, value: float) -> None:
-        for lane in range(LANES):
-            added = stone(boards[0, lane] | boards[1, lane], move)
-            if added != 0:
-                activity[input_of(added, 1), lane] = value
+    def clear(work: Workspace, active: Active) -> None:
+        for k in range(active.total):
+            store(work.stimulus, (active.sources[k],), 0.0)
+
+    @helper
+    def add_to_bias(weights: Floats, active: Active, work: Workspace, plan: Plan) -> None:
+        for block in range(plan.blocks):
+            nodes = Block(work.blocks[block])
+            store(work.bias, (nodes,), add_inputs(weights, nodes, active, work))
+        clear(work, active)
+
+    @helper
+    def choose(
+        weights: Floats, anatomy: Anatomy, work: Workspace, plan: Plan, boards: Integers
+    ) -> Lanes:
+        """Returns each lane's legal move with the strongest output, the first of equals."""
+        if not scores_boards:
+            forward(weights, anatomy, Active(work.sources, 0, 0), work, plan, True)
+        strongest, choice = fill(-np.inf), fill(0.0)
+        for move in range(moves):
+            legal = anywhere = 0
+            for lane in range(LANES):
+                added = stone(boards[0, lane] | boards[1, lane], move)
+                legal, anywhere = legal | (added != 0) << lane, anywhere | added
+                boards[2, lane] = added
+            if scores_boards:
+                for lane in range(LANES):
+                    if boards[2, lane]:
+                        work.stimulus[input_of(boards[2, lane], 1), lane] = -1
+                active = list_marked(work, 0, anywhere)
+                forward(weights, anatomy, active, work, plan, True)
+                clear(work, active)
+            output = load(work.activity, (anatomy.hidden + (0 if scores_boards else move),))
+            better = legal & exceeds(output, strongest)
+            strongest, choice = where(better, output, strongest), where(better, move, choice)
+        return choice
 
     def play(
         networks: Networks, opponent: Opponent, games: Integers, records: GameRecords, key: int
     ) -> None:
-        work, chosen = new_workspace(networks), scratch((LANES,), np.float32)
-        activity, boards = work.activity, scratch((2, LANES), np.int64)
+        work, chosen = new_workspace(networks.anatomy), scratch((LANES,), np.float32)
+        empty = scratch((len(work.bias), LANES), np.float32)  # the sums on the empty board
+        boards = scratch((3, LANES), np.int64)  # the opponent's stones, the agent's, and a drop
         for cohort in range(len(networks.links)):
-            wire_outputs(networks, cohort, work)
+            weights, plan = networks.weights[cohort], plan_outputs(networks, cohort, work)
+            for source in range(2 * cells):
+                work.sources[source] = source
+            add_to_bias(weights, Active(work.sources, 2 * cells, 2 * cells), work, plan)
+            _copy_rows(work.bias, empty)
             for game in games:
-                for source in range(2 * cells):
-                    store(activity, (source,), 1.0)
+                _copy_rows(empty, work.bias)
                 first = second = 0
                 for ply in range(records.lengths[game, cohort * LANES]):
                     added = stone(first | second, records.moves[game, cohort * LANES, ply])
-                    store(activity, (input_of(added, ply & 1),), 0.0)
+                    store(work.stimulus, (input_of(added, ply & 1),), -1.0)
                     first, second = (first, second | added) if ply & 1 else (first | added, second)
                 for lane in range(LANES):
                     boards[0, lane], boards[1, lane] = first, second
                 playing = first_lanes(networks.agents - cohort * LANES)
                 while playing:
-                    choose(networks, cohort, work, boards, chosen)
-                    waiting, playing = playing, 0
+                    add_to_bias(weights, list_marked(work, first, second), work, plan)
+                    store(chosen, (0,), choose(weights, networks.anatomy, work, plan, boards))
+                    waiting, playing, first, second = playing, 0, 0, 0
                     while waiting:
-                        add_lane = index(lowest_one(waiting))
+                        lane = index(lowest_one(waiting))
                         waiting &= waiting - 1
-                        agent = index(cohort * LANES + add_lane)
-                        turn = index(game), agent, boards[0, add_lane], boards[1, add_lane]
-                        added, answered = take_turn(
-                            turn, int(chosen[add_lane]), opponent, records, key
-                        )
-                        boards[0, add_lane], boards[1, add_lane] = (
-                            turn[2] | answered,
-                            turn[3] | added,
-                        )
-                        activity[input_of(added, 1), add_lane] = activity[
-                            input_of(answered, 0), add_lane
-                        ] = 0
-                        playing |= (answered != 0) << add_lane
+                        agent = index(cohort * LANES + lane)
+                        turn = index(game), agent, boards[0, lane], boards[1, lane]
+                        added, answered = take_turn(turn, int(chosen[lane]), opponent, records, key)
+                        if answered:
+                            boards[0, lane], boards[1, lane] = turn[2] | answered, turn[3] | added
+                            work.stimulus[input_of(answered, 0), lane] = -1
+                            work.stimulus[input_of(added, 1), lane] = -1
+                            first, second = first | answered, second | added
+                            playing |= 1 << lane
 
     def play_at_random(opponent: Opponent, game: int, records: GameRecords, key: int) -> None:
         for agent in range(records.lengths.shape[1]):
@@ -217,3 +245,9 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
     return GameKernels(
         kernel(play, variant), kernel(play_at_random, variant), kernel(boards_seen, variant)
     )
+
+
+@helper
+def _copy_rows(old: Floats, new: Floats) -> None:
+    for row in range(len(old)):
+        store(new, (row,), load(old, (row,)))

@@ -58,15 +58,22 @@ def search_for(rules: Rules) -> Search:
     moves, cells = np.array(rules.moves), len(rules.cells)
 
     def best_moves(opponent: Opponent, own: int, other: int) -> int:
-        """Negamax on an explicit stack. Quick wins and slow losses are worth more."""
+        """Negamax on an explicit stack. Quick wins and slow losses are worth more.
+
+        Below the root, the move that last cut the search short at a ply is tried first there.
+        """
         horizon = min(opponent.depth, cells - count_ones(own | other))
         sign = -1 if opponent.misere else 1
-        stack = scratch((cells, 5), np.int64)
-        ply = tried = found = 0
+        stack, killers = scratch((cells, 6), np.int64), scratch((cells,), np.int64)
+        for ply in range(horizon):
+            killers[ply] = 0
+        ply = tried = place = found = 0
         alpha, beta, best = -_INFINITY, _INFINITY, -_INFINITY
         while True:
             if tried < len(moves) and alpha < beta:
-                added = stone(own | other, moves[index(tried)])
+                killer = killers[index(ply)]
+                place = tried - (tried <= killer) if tried else killer
+                added = stone(own | other, moves[index(place)])
                 tried += 1
                 if not added:
                     continue
@@ -75,27 +82,23 @@ def search_for(rules: Rules) -> Search:
                 elif ply + 1 == horizon:
                     value = sign * heuristic(own | added, other)
                 else:
-                    frame = stack[index(ply)]
-                    frame[0], frame[1], frame[2], frame[3], frame[4] = (
-                        own,
-                        other,
-                        alpha,
-                        beta,
-                        tried,
-                    )
+                    at = stack[index(ply)]
+                    at[0], at[1], at[2], at[3], at[4], at[5] = own, other, alpha, beta, tried, place
                     own, other, alpha, beta, tried = other, own | added, -beta, -alpha, 0
                     ply += 1
                     continue
             elif ply:
                 ply -= 1
-                value, frame = -alpha, stack[index(ply)]
-                own, other, alpha, beta, tried = frame[0], frame[1], frame[2], frame[3], frame[4]
+                value, at = -alpha, stack[index(ply)]
+                own, other, alpha, beta, tried, place = at[0], at[1], at[2], at[3], at[4], at[5]
             else:
                 return found
             if ply:
                 alpha = max(alpha, value)
+                if alpha >= beta:
+                    killers[index(ply)] = place
             elif value > best or (value == best and opponent.random_ties):
-                found = (found if value == best else 0) | 1 << tried - 1
+                found = (found if value == best else 0) | 1 << place
                 # A bound one below the best tells an equal move from a worse one.
                 best, alpha = value, value - opponent.random_ties
 

@@ -60,6 +60,11 @@ class GameSettings(TaskSettings):
         "After a reversal the score is inverted while the opponent still plays to win, or both "
         "sides try not to complete a line.",
     )
+    score: Literal["steps", "length"] = setting(
+        "steps",
+        "A lost game scores in equal steps from 0 for the quickest loss, or in proportion to its "
+        "length. A game that is not lost scores 1.",
+    )
     ties: Literal["fixed", "random"] = setting(
         "fixed", "How the opponent picks among equally good moves."
     )

@@ -1,8 +1,9 @@
 """A game as a task: openings, reversal and the score (L4.2-4.3), and a person's game with an agent.
 
-A game that the agent does not lose scores 1. A lost one scores by its length, in equal steps from 0
-for the quickest possible loss to one step below 1 for the slowest. Reversed, either the score s
-becomes 1 - s, or the game is misère, in which to lose is to complete a line.
+A game that the agent does not lose scores 1. A lost one scores (length - origin) / (slowest + 2 -
+origin), where `slowest` is the length of the slowest loss, and the origin is that of the quickest
+or else 0. Reversed, either the score s becomes 1 - s, or the game is misère, in which to lose is to
+complete a line.
 """
 
 import functools
@@ -22,21 +23,22 @@ from tutee.model.network import Networks
 from tutee.model.selection import Fitness
 from tutee.tasks.games.matches import AGENT, NONE, OPPONENT, GameRecords, kernels_for, opened
 from tutee.tasks.games.minimax import TABLE_BITS, Opponent, new_opponent
-from tutee.tasks.games.rules import GameSettings, Rules
+from tutee.tasks.games.rules import GameSettings
 from tutee.tasks.protocol import Assessment, Task, World
 
 _OUTCOMES = {"wins": AGENT, "draws": NONE, "losses": OPPONENT}
 _WINNERS = {NONE: "none", OPPONENT: "opponent", AGENT: "agent"}
 
 
-def scores(rules: Rules, reversal: str) -> NDArray[np.float64]:
+def scores(settings: GameSettings) -> NDArray[np.float64]:
     """Returns ``[reversed, winner, length]``: the score of a game."""
-    cells = len(rules.cells)
+    rules, cells = settings.rules, len(settings.rules.cells)
     table = np.ones((2, 3, cells + 1))
     for winner, quickest in ((OPPONENT, 2 * rules.line - 1), (AGENT, 2 * rules.line)):
         lengths = np.arange(quickest, cells + 1, 2)
-        table[int(winner == AGENT), winner, lengths] = np.arange(len(lengths)) / len(lengths)
-    if reversal == "inverted":
+        moves = lengths - (quickest if settings.score == "steps" else 0)
+        table[int(winner == AGENT), winner, lengths] = moves / (moves[-1] + 2)
+    if settings.reversal == "inverted":
         table[1] = 1 - table[0]
     return table
 
@@ -64,7 +66,7 @@ class Game(Task):
         self.rules, self.dimensions = settings.rules, settings.dimensions()
         self.cases = len(self.rules.moves)
         self._kernels = kernels_for(self.rules, self._play_settings.scores_boards)
-        self._scores = scores(self.rules, settings.reversal)
+        self._scores = scores(settings)
         self._last_openings: tuple[World | None, Any] = None, None
 
     def opponent(self, reversed_: bool) -> Opponent:
