@@ -47,6 +47,7 @@ nav:
       - Your own task: tutorials/own-task.md
   - Guides:
       - Studies: studies.md
+      - Claims: claims.md
       - Results: results.md
       - Saved agents: agents.md
       - Your own tasks: own-tasks.md

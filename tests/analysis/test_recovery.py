@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from tutee.analysis.measures import AT_A_CHANGE, changes, per_run, within
+from tutee.analysis.measures import changes, per_run, within
+from tutee.study.spec.contrasts import AT_A_CHANGE
 
 
 def recovery(rows):

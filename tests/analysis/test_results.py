@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from tutee.analysis.measures import LABELS, OF_A_RUN
+from tutee.analysis.measures import LABELS
 from tutee.errors import InputError
+from tutee.study.spec.contrasts import OF_A_RUN
 
 
 def fitness(results, arm, *conditions):
@@ -83,7 +84,7 @@ def test_an_arm_that_a_sweep_cannot_affect_meets_every_value_once(swept, baselin
         ({"generations": (4, 9)}, r"within \(0, 8\)"),
         ({"generations": 4}, "the first and the one after the last"),
         ({"where": {"culture.cycle": 1}}, "did you mean 'culture.cycles'"),
-        ({"where": {"culture.cycles": 2}}, r"swept over \[1, 5, 25\]"),
+        ({"where": {"culture.cycles": 2}}, r"swept over \[25, 1, 5\]"),
         ({"budget": {"steps": 1}}, "did you mean 'learning_steps'"),
         ({"budget": 100}, "evaluations"),
         ({"margin": -1}, "above 0"),

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from made_up import scatter
 from scipy import stats
 
 from tutee.analysis.selection import Selection
@@ -62,6 +63,16 @@ def test_equivalence_needs_a_margin_and_evidence():
     runs = [0.0] * 8, [0.01, -0.01] * 4
     findings = [compare(*runs, m)["finding"] for m in (None, 0.002, 0.02)]
     assert findings == ["unclear", "unclear", "equivalent"]
+
+
+@pytest.mark.parametrize(("effect", "margin"), [(0.3, None), (0.0, 0.3)])
+def test_the_replicates_needed_decide_four_times_in_five(effect, margin):
+    row = compare([0.0] * 12, effect + scatter(12), margin)
+    assert row["finding"] == "unclear"
+    n, level = row["replicates_needed"], LEVEL if margin else LEVEL / 2
+    power = stats.nct.sf(stats.t.isf(level, n - 1), n - 1, 0.3 * math.sqrt(n))
+    assert power == pytest.approx(0.8, abs=0.01)
+    assert compare([0.0] * 12, 5 + scatter(12))["replicates_needed"] is None
 
 
 def test_a_baseline_that_a_sweep_cannot_affect_meets_every_point():

@@ -51,6 +51,33 @@ def test_run_status_export_and_report(cli):
     assert cli("report results/parity") == (0, "Report: results/parity/report.html\n")
 
 
+def test_claims_are_printed_stored_as_text_and_reported_again(cli):
+    Path("mine.toml").write_text(
+        "max_replicates = 20\n[[claims]]\nid = '=H1'\ntext = '<b>Fit</b>'\ndescription = true\n"
+        "measure = 'fitness_mean'\nexpect = 'higher'\nvalue = 0.1\n"
+    )
+    assert "up to 18 more runs" in cli(f"run mine.toml {SMALL} --dry-run")[1]
+    status, printed = cli(f"run mine.toml {SMALL} --out out --no-report")
+    assert status == 0
+    assert "=H1 undecided after 2 replicates; going on to 12 of at most 20" in printed
+    assert re.search(r"^=H1 +supported .* 12 +<b>Fit</b> \(a description\)$", printed, re.MULTILINE)
+    stored = Path("out/claims.csv").read_text()
+    assert "\n'=H1,supported," in stored
+    Path("out/claims.csv").unlink()
+    assert cli("report out")[0] == 0
+    assert Path("out/claims.csv").read_text() == stored
+    assert "&lt;b&gt;Fit&lt;/b&gt; (a description)" in Path("out/report.html").read_text("utf-8")
+
+
+def test_compare_sets_a_point_of_a_sweep_against_another(cli):
+    cli(f"run parity {SMALL} --set sweep.culture.cycles=[1,5] --out out --no-report")
+    line = "compare out learning_steps --generations 1 2 --baseline-where culture.cycles=1"
+    _, row = cli(line)[1].splitlines()
+    assert re.match(r"culture +5 +culture, culture.cycles = 1 +learning_steps +unclear +2 ", row)
+    assert row.split()[-5:] == ["1280", "1280", "1280", "0.5", "6"]
+    assert cli(f"{line} --arm evolution")[0] == 2
+
+
 def test_one_population_of_a_sweep_is_exported_and_founds_another(cli):
     swept = "--set sweep.network.hidden=[[2],[3]] --set measures.snapshots=[5]"
     assert cli(f"run parity {SMALL} {swept} --out old --no-report")[0] == 0
@@ -189,9 +216,11 @@ def test_a_printed_preset_is_the_preset_with_every_value_marked(cli, name):
     printed = cli(f"presets {name}")[1]
     study, preset = tutee.load(tomllib.loads(printed)), tutee.load(name)
     assert (study.conditions, study.replicates) == (preset.conditions, preset.replicates)
-    values = re.findall(r"^\w+ = .*", printed, re.MULTILINE)
+    assert study.claims == preset.claims
+    values = re.findall(r"^\w+ = .*", printed.partition("[[claims]]")[0], re.MULTILINE)
     assert all(re.search(r"# (stated: [LS]\d|assumed)", line) for line in values)
-    assert sum("# stated" in line for line in values) == len(PRESETS[name].stated)
+    kinds = [each.kind for each in PRESETS[name].values().values()]
+    assert sum("# stated" in line for line in values) == kinds.count("stated")
 
 
 def test_the_version_is_printed(cli):
@@ -209,6 +238,7 @@ def test_the_settings_page_is_current(cli):
     ("line", "status"),
     [
         ("--help", 0),
+        ("presets", 0),
         ("presets parity", 0),
         ("run parity --set sead=1", 2),
         ("run parity --out .", 2),

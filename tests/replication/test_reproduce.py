@@ -20,7 +20,7 @@ def command(*arguments):
 def test_the_parity_presets_share_all_assumed_settings():
     names = "parity", "parity-single", "parity-periodic"
     first, *others = (dotted(tutee.load(name).conditions[1].settings) for name in names)
-    stated = {key for name in names for key in PRESETS[name].stated}
+    stated = {k for n in names for k, each in PRESETS[n].values().items() if each.kind == "stated"}
     for other in others:
         assert {key for key in first if first[key] != other[key]} <= stated
 

@@ -125,6 +125,12 @@ def write(path: Path, content: bytes) -> None:
     write_whole(path, content, alone=False)
 
 
+def write_csv(path: Path, rows: pl.DataFrame) -> None:
+    """Writes a table as CSV in which a spreadsheet finds no formula."""
+    _csv(rows, content := io.BytesIO())
+    write(path, content.getvalue())
+
+
 def protect_inputs(outcome: Outcome, path: Path) -> None:
     """Raises InputError if writing to `path` would replace a file that the study read.
 

@@ -19,6 +19,7 @@ import polars as pl
 
 from tutee.analysis.selection import Window
 from tutee.errors import InputError, unknown
+from tutee.study.spec.contrasts import AT_A_CHANGE, OF_A_RUN
 from tutee.study.storage.outcome import Outcome
 
 RUN = "condition", "replicate"
@@ -55,7 +56,7 @@ LABELS = {
     "learning_steps": "Learning steps",
     "diversity_sample": "Agents compared for diversity",
 }
-OF_A_RUN = {
+_RUN_LABELS = {
     "final_fitness": "Final fitness",
     "level_before": "Fitness before a change",
     "drop": "Drop at a change",
@@ -63,8 +64,6 @@ OF_A_RUN = {
     "recovered": "Share of changes recovered from",
     "mean_best": "Mean best-of-generation",
 }
-"""Measures of a whole run, which the generations table does not hold."""
-AT_A_CHANGE = "level_before", "drop", "recovery_time", "recovered"
 CHANCE = {
     **dict.fromkeys(("fitness_mean", "fitness_best", "innate_fitness_mean"), "chance"),
     **dict.fromkeys(("held_out_fitness_mean", "held_out_fitness_best"), "held_out_chance"),
@@ -78,7 +77,7 @@ _NOT_MEASURES = "replicate", "condition", "generation", "change"
 
 def label(column: str) -> str:
     """Returns a measure's axis label. Users' own measures go by their names."""
-    return (LABELS | OF_A_RUN).get(column, column)
+    return (LABELS | _RUN_LABELS).get(column, column)
 
 
 def measured(generations: pl.DataFrame) -> list[str]:

@@ -11,9 +11,11 @@ import polars as pl
 
 from tutee.analysis import measures
 from tutee.analysis.exports import EXPORTS, NO_POPULATION
-from tutee.analysis.measures import AT_A_CHANGE, COSTS, NO_RUN, OF_A_RUN, RUN
+from tutee.analysis.measures import COSTS, NO_RUN, RUN
 from tutee.analysis.selection import Selection, Window, arrays_of, fittest, narrow, window_of
 from tutee.errors import InputError, unknown
+from tutee.study.spec.claims import parse_claims
+from tutee.study.spec.contrasts import AT_A_CHANGE, OF_A_RUN
 from tutee.study.spec.definition import Study
 from tutee.study.storage.outcome import Outcome
 from tutee.study.storage.runs import TableName
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from tutee.analysis.agents import SavedAgent, SavedAgents
+    from tutee.analysis.claims import Verdicts
 
 
 class Results:
@@ -214,8 +217,9 @@ class Results:
         generations: Window | None = None,
         budget: Mapping[str, float] | None = None,
         margin: float | None = None,
+        baseline_where: Mapping[str, Any] | None = None,
     ) -> pl.DataFrame:
-        """Test each arm against a baseline arm, with runs paired by replicate.
+        """Test arms or points of a sweep against a baseline, with runs paired by replicate.
 
         Parameters
         ----------
@@ -223,7 +227,7 @@ class Results:
             Columns of `generations`, or measures of a run such as ``"drop"``. By default fitness,
             its response to any change, and the two diversities.
         baseline : str, optional
-            By default the study's first arm.
+            By default the study's first arm, or with `baseline_where` each arm itself.
         arms : str or sequence of str, optional
             Only these arms.
         where : dict, optional
@@ -235,12 +239,15 @@ class Results:
             to that one.
         margin : float, optional
             Arms that do not differ are tested for equivalence within this margin.
+        baseline_where : dict, optional
+            Hold the baseline at these swept values, to set the other points against that one.
 
         Returns
         -------
         polars.DataFrame
             A row for each other arm, point of the sweep and measure, with the ``difference``, its
-            interval, ``p_holm`` and a ``finding``. Holm's correction covers these rows.
+            interval, ``p_holm`` and a ``finding``. Holm's correction covers these rows. An
+            ``unclear`` row has about how many replicates would decide it in ``replicates_needed``.
 
         Raises
         ------
@@ -257,10 +264,54 @@ class Results:
         """
         from tutee.analysis.statistics.comparison import compare_arms
 
-        baseline = next(iter(self.study.arms)) if baseline is None else baseline
-        selection = Selection(self.study, arms, where).against(baseline)
-        window = window_of(self.study, generations)
-        return compare_arms(self.generations, selection, measures, baseline, window, budget, margin)
+        selection = Selection(self.study, arms, where)
+        if not baseline_where:
+            baseline = next(iter(self.study.arms)) if baseline is None else baseline
+            selection = selection.against(baseline)
+        options = window_of(self.study, generations), budget, margin, baseline_where
+        return compare_arms(self.generations, selection, measures, baseline, *options)
+
+    @cached_property
+    def verdicts(self) -> "Verdicts":
+        """The tables of `claims` and `claim_parts`, as a pair."""
+        from tutee.analysis.claims import Evidence, judge
+
+        return judge(Evidence(self.outcome), parse_claims(self.study.claims))
+
+    def claims(self) -> pl.DataFrame:
+        """Give the verdict on each of the study's claims.
+
+        Returns
+        -------
+        polars.DataFrame
+            The rows of claims.csv: each claim's ``id`` and ``verdict``, the ``effect`` with its
+            interval, the ``runs`` used and the reason, in ``note``.
+
+        Examples
+        --------
+        >>> claim = {"id": "H1", "measure": "fitness_mean", "expect": "higher", "value": 0.25}
+        >>> study = tutee.load({"generations": 4, "population.size": 10, "claims": [claim]})
+        >>> tutee.run(study, workers=1, progress=False).claims().select("id", "verdict").rows()
+        [('H1', 'supported')]
+        """
+        return self.verdicts.claims
+
+    def claim_parts(self) -> pl.DataFrame:
+        """Give each contrast of each claim.
+
+        Returns
+        -------
+        polars.DataFrame
+            The rows of claim-parts.csv: one for each part, arm and window. Their verdicts are not
+            corrected for their number.
+
+        Examples
+        --------
+        >>> results = tutee.run(tutee.load("parity", {"replicates": 1, "population.size": 4}))
+        >>> results.claim_parts().filter(id="P1")["contrast"].item()
+        'culture fitness_mean[180-199] - evolution fitness_mean[180-199]'
+        """
+        return self.verdicts.parts
 
     def plot(
         self,
@@ -342,7 +393,7 @@ class Results:
         measures.require(self.generations, name, plots)
 
     def report(self, folder: str | os.PathLike[str]) -> Path:
-        """Write report.html, and its figures under figures/.
+        """Write report.html, its figures under figures/, and claims.csv if there are claims.
 
         Parameters
         ----------
@@ -368,7 +419,8 @@ class Results:
         """
         from tutee.analysis.report.page import Chapter, write_report
 
-        return write_report(folder, [Chapter(self, self.study.name)], title=self.study.name)
+        name = self.study.name
+        return write_report(folder, [Chapter(self, name)], title=name, verdicts=self.verdicts)
 
     def export(
         self,

@@ -68,13 +68,21 @@ class Selection:
         found = {arm: self.conditions.get((arm, point), -1) for arm in self.arms}
         return {arm: rows for arm in found if (rows := table.filter(condition=found[arm])).height}
 
-    def pairs(self, baseline: str) -> list[tuple[int, int]]:
-        """Returns the index of each other arm's condition with the baseline's at the same point."""
-        found = {
-            (index, self.conditions[baseline, point])
-            for (arm, point), index in self.conditions.items()
-            if arm != baseline and (baseline, point) in self.conditions
-        }
+    def pairs(
+        self, baseline: str | None, held: Mapping[str, Any] | None = None
+    ) -> list[tuple[int, int]]:
+        """Returns the index of each condition with that of its baseline, if that is another.
+
+        The baseline is the arm named, or else the same arm. It is taken at the same point, but for
+        the swept values that are `held`.
+        """
+        held = flatten(held or {})
+        others, found = Selection(self.study, baseline, held), set()
+        for (arm, point), index in self.conditions.items():
+            values = self.at(point) | held
+            there = tuple(others.values[key].index(values[key]) for key in others.values)
+            if (other := others.conditions.get((baseline or arm, there), index)) != index:
+                found.add((index, other))
         return sorted(found)
 
     def index(self, arm: str) -> int:
@@ -87,17 +95,9 @@ class Selection:
 
 
 def _values(study: Study, where: Mapping[str, Any]) -> dict[str, list[Any]]:
-    values = {key: _distinct(swept) for key, swept in study.sweep.items()}
-    for key, value in where.items():
-        if not values:
-            raise InputError(f"{key} is not swept: this study has no sweep")
-        if key not in values:
-            raise unknown("swept key", key, values)
-        if value not in values[key]:
-            swept = format_value(values[key])
-            raise InputError(f"{key} is never {value!r}; it is swept over {swept}")
-        values[key] = [value]
-    return values
+    study.check_point(where)
+    held = {key: [value] for key, value in where.items()}
+    return {key: _distinct(swept) for key, swept in study.sweep.items()} | held
 
 
 def _distinct(values: list[Any]) -> list[Any]:

@@ -26,6 +26,7 @@ def load(
     overrides : dict, optional
         Values that replace the study's base settings. Keys may be dotted or nested, and may begin
         with ``arms.NAME.`` or ``sweep.``. A setting that takes code also takes the object itself.
+        For a preset, ``reading`` names another reading of its paper.
 
     Returns
     -------
@@ -47,17 +48,21 @@ def load(
     """
     if not isinstance(overrides, Mapping | None):
         raise InputError("overrides is a dict, as in {'replicates': 5}")
+    overrides = dict(overrides or {})
     if isinstance(source, Mapping):
         name, table, home = "study", source, Path()
     elif not isinstance(source, str | os.PathLike):
         raise InputError(f"a study is a preset's name, a path or a dict, not {source!r:.80}")
     elif isinstance(source, str) and source in PRESETS:
-        name, table, home = source, PRESETS[source].table(), Path()
+        name, table, home = source, PRESETS[source].table(overrides.pop("reading", None)), Path()
     else:
         path = _study_file(Path(source))
         name, table, home = path.stem, read_table(path), path.parent
     try:
-        study = make_study(name, table, overrides or {}, home)
+        if "reading" in {**table, **overrides}:
+            hint = "as in: tutee run PRESET --set reading=NAME"
+            raise InputError(f"reading is an override for a preset, {hint}", "reading")
+        study = make_study(name, table, overrides, home)
         check_runnable(study)
     except InputError as error:
         raise error if isinstance(source, Mapping) else error.within(str(source)) from None

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from tutee.api.loading import load
 from tutee.errors import InputError, unknown
-from tutee.replication.presets import PRESETS
+from tutee.replication.presets import DEFAULT_PAPER, PRESETS
 from tutee.replication.readings import readings_study
 from tutee.study.spec.definition import Study
 from tutee.study.storage.folder import Folder, check_free, studies_in
 from tutee.study.storage.plan import Plan
 
 if TYPE_CHECKING:
-    import polars as pl
-
+    from tutee.analysis.claims import Verdicts
     from tutee.analysis.results import Results
 
 READINGS = "readings"
@@ -38,15 +37,26 @@ def not_begun(folder: Path) -> list[Path]:
 def studies_for(
     folder: Path, names: Iterable[str], overrides: Mapping[str, Any], readings: bool
 ) -> dict[Path, Study]:
-    """Returns the studies to run, by their folders, in the papers' order."""
-    for name in (names := set(names)) - PRESETS.keys():
-        raise unknown("preset", name, PRESETS)
-    studies = {folder / name: load(name, overrides) for name in PRESETS if name in names}
+    """Returns the studies to run, by their folders, in the papers' order.
+
+    `names` are those of presets or of papers. Without any, the default paper is meant.
+    """
+    wanted, papers = set(names) or {DEFAULT_PAPER}, {each.paper.name for each in PRESETS.values()}
+    for name in wanted - {*PRESETS, *papers}:
+        raise unknown("preset", name, [*PRESETS, *papers])
+    chosen = (name for name, preset in PRESETS.items() if wanted & {name, preset.paper.name})
+    studies = {folder / name: _until_decided(name, overrides) for name in chosen}
     if not parts_of(folder):
         check_free(folder, ours=(*PRESETS, READINGS))
     if readings:
         studies |= {folder / READINGS / s.name: readings_study(s) for s in studies.values()}
     return studies
+
+
+def _until_decided(name: str, overrides: Mapping[str, Any]) -> Study:
+    """Returns a preset with its paper's cap on replicates, unless the overrides fix the number."""
+    cap = 0 if "replicates" in overrides else PRESETS[name].get("max_replicates", 0)
+    return load(name, {"max_replicates": cap, **overrides})
 
 
 def carry_out(
@@ -66,17 +76,17 @@ def carry_out(
         return {path: opened.run(study, path) for path, study in studies.items()}
 
 
-def conclude(folder: Path, loaded: Mapping[Path, "Results"]) -> "pl.DataFrame":
+def conclude(folder: Path, loaded: Mapping[Path, "Results"]) -> "Verdicts":
     """Writes the verdicts and the report on every study in the folder. Returns the verdicts.
 
     Results that are not among `loaded` are read from disk.
     """
     from tutee.api.running import open
-    from tutee.replication.report import shown, write_reproduction
+    from tutee.replication.report import write_reproduction
 
     results = {path: open(path) for path in parts_of(folder) if path not in loaded} | {**loaded}
     published, varied = (
         {name: results[home / name] for name in PRESETS if home / name in results}
         for home in (folder, folder / READINGS)
     )
-    return shown(write_reproduction(folder, published, varied).claims)
+    return write_reproduction(folder, published, varied)

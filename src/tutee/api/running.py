@@ -17,7 +17,7 @@ from tutee.study.execution.execute import Watcher, execute
 from tutee.study.execution.pools import Pool, open_pool
 from tutee.study.spec.definition import Study
 from tutee.study.storage.folder import Folder
-from tutee.study.storage.outcome import open_outcome
+from tutee.study.storage.outcome import Outcome, open_outcome
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -38,13 +38,21 @@ class Runner(NamedTuple):
         if not isinstance(study, Study):
             raise InputError(f"run takes a study, as in run(tutee.load({study!r:.60}))")
         folder = None if out is None else Folder(Path(out).expanduser().absolute())
-        results = Results(execute(study, folder, self.pool, self.watch))
+        results = Results(execute(study, folder, self.pool, self.watch, _undecided))
+        # Verdicts on claims that have since been removed must not stay.
+        if folder and (study.claims or (folder.path / "claims.csv").exists()):
+            results.verdicts.save(folder.path)
         if len(errors := results.runs["error"].drop_nulls()):
             total = len(results.runs)
             logger.warning(
                 "%s of %s runs failed, the first with: %s", len(errors), total, errors[0]
             )
         return results
+
+
+def _undecided(outcome: Outcome) -> list[str]:
+    """Returns the ids of the claims that more replicates could decide."""
+    return Results(outcome).verdicts.for_reading().filter(verdict="inconclusive")["id"].to_list()
 
 
 @contextlib.contextmanager
@@ -73,13 +81,15 @@ def run(
 ) -> Results:
     """Makes every run of a study. The numbers do not depend on any of the options.
 
+    With ``max_replicates``, replicates are added until the study's claims are decided.
+
     Parameters
     ----------
     study : Study
         From `tutee.load`. Any Python code that it names is run.
     out : str or path, optional
         A results folder. If it holds this study, or a smaller one, only the missing work is done.
-        Without it nothing is written.
+        It gets claims.csv if the study has claims. Without it nothing is written.
     workers : int, optional
         How many processes simulate: by default one for each core. With 1, this process does.
     executor : concurrent.futures.Executor or distributed.Client, optional

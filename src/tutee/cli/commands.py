@@ -13,11 +13,11 @@ from typer import Argument, Exit, Option, Typer
 
 import tutee
 from tutee.errors import InputError, unknown
-from tutee.replication.presets import PRESETS, preset_of
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from tutee.analysis.claims import Verdicts
     from tutee.study.execution.execute import Cost
 
 app = Typer(
@@ -54,13 +54,15 @@ AllowCode = Annotated[
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The port; 0 for any free one.")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the page's address.")]
 Dir = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+Where = Annotated[
+    list[str] | None, Option(metavar="KEY=VALUE", help="Only this value of a swept key.")
+]
 Exportable = Literal["generations", "games", "champions", "genealogy", "population"]
 _STATUSES = "done", "partial", "waiting", "failed"
 _ROWS_SHOWN = 40
-_SOURCES_NOTE = (
-    "A value is either stated by this experiment's paper, or assumed by us. L4.1 is paragraph 4.1 "
-    "of the long paper, and S4 is section 4 of the short one."
-)
+_SOURCES_NOTE = "A value is either stated by this experiment's paper, or assumed by us."
+_MARKS = {"stated": "stated: {}", "assumed": "assumed, after {}", "chosen": "assumed: chosen by {}"}
+_COMPARED = "baseline", "measure", "finding", "n", "difference", "low", "high", "p_holm"
 
 
 def _print_version(asked: bool) -> None:
@@ -83,7 +85,8 @@ def _options(
 @app.command()
 def reproduce(
     names: Annotated[
-        list[str] | None, Argument(metavar="[PRESET]...", help="[default: all five]")
+        list[str] | None,
+        Argument(metavar="[NAME]...", help="Presets or papers.  [default: curran-oriordan]"),
     ] = None,
     out: Out = None,
     readings: Annotated[
@@ -95,11 +98,11 @@ def reproduce(
     dry_run: DryRun = False,
     allow_code: AllowCode = False,
 ) -> None:
-    """Rerun the published experiments, and judge the papers' claims."""
+    """Rerun the published experiments, adding replicates until the papers' claims are decided."""
     from tutee.api.reproduction import carry_out, conclude, studies_for
 
     out = out or Path("results", "reproduce")
-    studies = studies_for(out, names or list(PRESETS), overrides(assignments), readings)
+    studies = studies_for(out, names or (), overrides(assignments), readings)
     for study in studies.values():
         _check_code_allowed(study, allow_code)
     if dry_run or readings:
@@ -107,12 +110,7 @@ def reproduce(
     if dry_run:
         return
     results = carry_out(studies, workers, scheduler)
-    claims = conclude(out, results)
-    _print_rows(("id", "verdict", "claim"), claims.select("id", "verdict", "claim").rows())
-    for reason in claims.filter(verdict="withheld")["note"].unique(maintain_order=True):
-        print(f"Withheld, since {reason}.")
-    counts = claims["verdict"].value_counts().sort("verdict", descending=True).rows()
-    print(f"\n{', '.join(f'{count} {verdict}' for verdict, count in counts)}: {out / 'claims.csv'}")
+    _print_verdicts(conclude(out, results), out)
     print(f"Report: {out / 'report.html'}")
     _exit_if_failed(each.runs for each in results.values())
 
@@ -141,6 +139,9 @@ def run(
         results = opened.run(study, out)
     if (results.runs["status"] == "done").any():
         _print_frame(results.summary())
+    if study.claims:
+        print()
+        _print_verdicts(results.verdicts, out)
     print(f"Results: {out}" if no_report else f"Report: {_write_report(results, out)}")
     return _exit_if_failed([results.runs])
 
@@ -160,19 +161,24 @@ def presets(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="A preset to print.")] = None,
 ) -> None:
     """List the presets, or print one as a study file."""
+    from tutee.replication.presets import PRESETS
+
     if name is None:
-        return _print_rows(("preset", "experiment"), ((p.name, p.title) for p in PRESETS.values()))
+        rows = ((each.name, each.paper.name, each.title) for each in PRESETS.values())
+        _print_rows(("preset", "paper", "experiment"), rows)
+        papers = {each.paper.name: each.paper.readings for each in PRESETS.values()}
+        readings = [(key, of, each["title"]) for of in papers for key, each in papers[of].items()]
+        print()
+        return _print_rows(("--set reading=", "paper", "settings"), readings)
 
     from tutee.study.spec.documents import commented_toml
 
     if name not in PRESETS:
         raise unknown("preset", name, PRESETS)
     preset = PRESETS[name]
-    marks = {key: f"stated: {source}" for key, (_, source) in preset.stated.items()}
-    marks |= {key: f"assumed, after {source}" for key, (_, source) in preset.assumed.items()}
-    return print(
-        commented_toml(tutee.load(name), f"{preset.title}.\n\n{_SOURCES_NOTE}", marks, "assumed")
-    )
+    marks = {key: _MARKS[each.kind].format(each.source) for key, each in preset.values().items()}
+    heading = "\n\n".join([f"{preset.title}.", _SOURCES_NOTE, *preset.paper.content["citations"]])
+    return print(commented_toml(tutee.load(name), heading, marks, "assumed"))
 
 
 @app.command()
@@ -199,7 +205,7 @@ def status(folder: Dir) -> None:
 
 @app.command()
 def report(folder: Dir) -> None:
-    """Write report.html and figures/ from the runs that are done."""
+    """Write report.html, figures/ and claims.csv from the runs that are done."""
     from tutee.api.reproduction import conclude, parts_of
 
     if parts_of(folder):
@@ -210,14 +216,47 @@ def report(folder: Dir) -> None:
 
 
 @app.command()
+def compare(
+    folder: Dir,
+    measures: Annotated[
+        list[str] | None, Argument(metavar="[MEASURE]...", help="[default: the usual ones]")
+    ] = None,
+    arm: Annotated[list[str] | None, Option(metavar="NAME", help="Only these arms.")] = None,
+    where: Where = None,
+    baseline: Annotated[str | None, Option(metavar="NAME", help="The arm to compare with.")] = None,
+    baseline_where: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Compare with this point of the sweep.")
+    ] = None,
+    generations: Annotated[
+        tuple[int, int] | None, Option(metavar="FIRST STOP", help="From FIRST to before STOP.")
+    ] = None,
+    budget: Annotated[
+        list[str] | None, Option(metavar="COST=N", help="Compare at equal cost, up to this.")
+    ] = None,
+    margin: Annotated[float | None, Option(metavar="X", help="Test for equivalence.")] = None,
+) -> None:
+    """Test arms, or points of a sweep, against a baseline."""
+    results = tutee.open(folder)
+    found = results.compare(
+        measures,
+        arms=arm,
+        where=overrides(where, "--where"),
+        baseline=baseline,
+        baseline_where=overrides(baseline_where, "--baseline-where"),
+        generations=generations,
+        budget=overrides(budget, "--budget"),
+        margin=margin,
+    ).select("arm", *results.study.sweep, *_COMPARED, "replicates_needed")
+    _print_rows(found.columns, found.rows())
+
+
+@app.command()
 def export(
     folder: Dir,
     what: Annotated[Exportable, Argument(help="What to export.")],
     to: Annotated[Path, Option(metavar="PATH", help="The file to write.")],
     arm: Annotated[str | None, Option(metavar="NAME", help="Only this arm.")] = None,
-    where: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="Only this value of a swept key.")
-    ] = None,
+    where: Where = None,
     replicate: Annotated[int | None, Option(metavar="N", help="Only this replicate.")] = None,
     generation: Annotated[int | None, Option(metavar="N", help="Only this generation.")] = None,
 ) -> None:
@@ -305,6 +344,10 @@ def _print_cost(estimates: Sequence["Cost"], workers: int | None) -> None:
     from tutee.api.display import duration
 
     runs, seconds = sum(e.runs for e in estimates), sum(e.seconds for e in estimates)
+    if later := sum(e.later_runs for e in estimates):
+        more = sum(e.later_runs * e.seconds / e.runs for e in estimates if e.runs)
+        time = f", or about {duration(more)} on one core" if all(e.runs for e in estimates) else ""
+        print(f"While claims are undecided, up to {later:,} more runs are added{time}.")
     if not runs:
         print("All runs are done already.")
         return
@@ -325,11 +368,21 @@ def _print_cost(estimates: Sequence["Cost"], workers: int | None) -> None:
 def _write_report(results: "tutee.Results", folder: Path) -> Path:
     """Writes one study's report and returns its path. A preset's figures are named as published."""
     from tutee.analysis.report import page
+    from tutee.replication.presets import preset_of
 
     if preset := preset_of(results.study):
         chapter = page.Chapter(results, preset.title, preset.figures)
-        return page.write_report(folder, [chapter], title=preset.title)
+        return page.write_report(folder, [chapter], title=preset.title, verdicts=results.verdicts)
     return results.report(folder)
+
+
+def _print_verdicts(verdicts: "Verdicts", folder: Path) -> None:
+    """Prints each claim's verdict, the reasons for all but support, and the totals."""
+    claims, heads = verdicts.for_reading(), ("id", "verdict", "effect", "low", "high", "runs")
+    _print_rows((*heads, "claim"), claims.select(*heads, "claim").rows())
+    reasons = claims.remove(verdict="supported").group_by("note", maintain_order=True).agg("id")
+    lines = [f"{', '.join(names)}: {note}." for note, names in reasons.rows()]
+    print("", *lines, f"{verdicts.totals()}: {folder / 'claims.csv'}", sep="\n")
 
 
 def _exit_if_failed(frames: Iterable["pl.DataFrame"]) -> None:
@@ -376,6 +429,8 @@ def _show_status(path: Path) -> "pl.DataFrame":
     done = (runs["status"] == "done").sum()
     print(f"{path}: {done:,} of {len(runs):,} runs of {study.generations:,} generations are done")
     if done < len(runs):
+        if study.claims and study.replicates < study.max_replicates:
+            print(f"Undecided claims may add replicates, up to {study.max_replicates:,} in all.")
         counts = {name: (pl.col("status") == name).sum() for name in _STATUSES}
         _print_frame(runs.group_by("arm", *study.sweep, maintain_order=True).agg(**counts))
     return runs

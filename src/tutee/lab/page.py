@@ -15,6 +15,7 @@ from tutee.replication.presets import PRESETS
 SPEED = 20
 SPEEDS = {"2": "2 a second", "20": "20 a second", "100": "100 a second", "10000": "Flat out"}
 ARMS = ["culture", "evolution"]
+_PRESETS = [name for name, preset in PRESETS.items() if {*preset.get("arms", ())} == {*ARMS}]
 CHAMPIONS = {LATEST: "The latest"}
 RIVALS = {WINNER: "The last that tried to win", **CHAMPIONS}
 CHARTS = "fitness_mean", "genotypic_diversity", "phenotypic_diversity"
@@ -34,7 +35,7 @@ def page() -> Tag:
     """Returns the page: the form on the left, and on the right the controls above four tabs."""
     sidebar = ui.sidebar(
         tags.h1("tutee lab"),
-        ui.input_select("preset", tags.b("Experiment"), list(PRESETS)),
+        ui.input_select("preset", tags.b("Experiment"), _PRESETS),
         ui.output_ui("settings"),
         width="20.5rem",
         gap="0.5rem",

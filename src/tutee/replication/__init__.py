@@ -1,1 +1,1 @@
-"""The published experiments and their claims, as data."""
+"""The papers that come with tutee: their presets, and the report on a reproduction."""

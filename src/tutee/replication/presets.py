@@ -1,159 +1,124 @@
-"""The five published experiments. L is the long paper and S the short one."""
+"""Reads the published experiments from ``tutee/papers``, which has a folder of TOML for each paper.
 
+Listing them imports nothing slow. docs/claims.md describes the files.
+"""
+
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tutee.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from tutee.study.spec.definition import Study
+
+DEFAULT_PAPER = "curran-oriordan"
+_KINDS = "stated", "assumed", "chosen"
+
+
+class Paper(NamedTuple):
+    """The content of a folder's paper.toml, and of the files in its readings/ by name."""
+
+    name: str
+    content: dict[str, Any]
+    readings: dict[str, dict[str, Any]]
+
+
+class Value(NamedTuple):
+    """A preset's value of one setting."""
+
+    value: Any
+    kind: str
+    """Stated by the experiment's paper, assumed from another paper, or chosen by us."""
+    source: str
 
 
 class Preset(NamedTuple):
     """An experiment. It gives a value for every setting of the model, so no default can move it."""
 
     name: str
-    title: str
-    stated: dict[str, tuple[Any, str]]
-    """What the experiment's paper fixes: by dotted key, the value and its source."""
-    assumed: dict[str, tuple[Any, str]]
-    """Values taken from the other paper, with their source there."""
-    chosen: dict[str, Any]
-    """Our values for what both papers leave open."""
-    figures: dict[str, str]
-    """The paper's figure for each plot: fitness, teaching, error, genotypic or phenotypic."""
+    paper: Paper
+    content: dict[str, Any]
 
-    def table(self) -> dict[str, Any]:
-        """The study."""
-        values = {key: value for key, (value, _) in (self.stated | self.assumed).items()}
-        arms = {"evolution": {"culture.enabled": False}, "culture": {"culture.enabled": True}}
-        return self.chosen | values | {"arms": arms}
+    @property
+    def title(self) -> str:
+        """What the experiment is, in a line."""
+        return str(self.content["title"])
 
+    @property
+    def figures(self) -> dict[str, str]:
+        """The paper's figure for each plot: fitness, teaching, error, genotypic or phenotypic."""
+        return dict(self.content.get("figures", {}))
 
-_LONG = {
-    "replicates": (20, "L4.1"),
-    "generations": (400, "L4.1"),
-    "population.size": (100, "L4.1"),
-    "environment.at": ([200], "L4.3"),
-    "evolution.crossover": (0.6, "L4.1"),
-    "evolution.mutation": (0.02, "L4.1"),
-    "evolution.lamarckian": (False, "L3.1"),
-    "culture.teachers": (0.1, "L3.3"),
-    "culture.choice": ("fittest", "L3.11"),
-    "culture.peers": (0.0, "L3.11"),
-    "culture.imitate": ("verbal", "L3.12"),
-    "measures.probes": ("four", "L3.26"),
-}
-_FROM_SHORT = {"culture.cycles": (5, "S4"), "culture.noise": (0.02, "S4")}
-_SHORT = {
-    "replicates": (10, "S4"),
-    "generations": (400, "S4"),
-    "task.kind": ("parity", "S4"),
-    "task.bits": (5, "S4"),
-    "population.size": (50, "S4"),
-    "evolution.crossover": (0.6, "S4"),
-    "evolution.mutation": (0.02, "S4"),
-    "evolution.lamarckian": (False, "S3.1"),
-    "culture.teachers": (0.1, "S4"),
-    "culture.choice": ("fittest", "S4"),
-    "culture.peers": (0.0, "S3.1"),
-    "culture.imitate": ("verbal", "S3.1"),
-    "measures.probes": ("patterns", "S2.2"),
-    **_FROM_SHORT,
-}
-_CHOSEN = {
-    "network.hidden": [10],
-    "network.dormant_nodes": 2,
-    "network.dormant_links": 1,
-    "network.density": 1.0,
-    "network.skip_links": False,
-    "evolution.selection": "tournament",
-    "evolution.elites": 0,
-    "evolution.crossover_points": "same",
-    "evolution.marker_mutation": 0.0005,
-    "evolution.protect_outputs": True,
-    "evolution.immigrants": 0.0,
-    "culture.cycle": "pass",
-    "culture.noise_size": 0.5,
-    "culture.shuffled": False,
-    "learning.cycles": 0,
-    "learning.error": "cross-entropy",
-    "learning.rate": 0.5,
-    "measures.phenotype": "taught",
-}
-_BY_TASK = {
-    "network.initial_weight": (20.0, 2.0, 0.125),
-    "network.weight_bound": (60.0, 30.0, 30.0),
-    "evolution.tournament": (5, 5, 3),
-    "evolution.mutation_unit": ("node", "gene", "gene"),
-    "culture.match": ("order", "label", "label"),
-    "culture.error": ("squared", "cross-entropy", "squared"),
-    "culture.rate": (1.0, 0.03, 0.001),
-}
-_PARITY, _TIC_TAC_TOE, _CONNECT_FOUR = (
-    _CHOSEN | {key: values[task] for key, values in _BY_TASK.items()} for task in range(3)
-)
+    def get(self, key: str, default: Any) -> Any:
+        """Returns an entry of the preset's file, or else of the paper's."""
+        return self.content.get(key, self.paper.content.get(key, default))
+
+    def values(self) -> dict[str, Value]:
+        """Returns the value of each setting, by dotted key."""
+        from tutee.simulation.dotted_keys import flatten
+
+        return {
+            key: Value(value, kind, source)
+            for content in (self.paper.content, self.content)
+            for kind in _KINDS
+            for source, settings in content.get(kind, {}).items()
+            for key, value in flatten(settings).items()
+        }
+
+    def table(self, reading: str | None = None) -> dict[str, Any]:
+        """Returns the study, as it is or under a named reading. Raises InputError for no such.
+
+        Its claims are optional, so that any setting can be overridden.
+        """
+        from tutee.simulation.dotted_keys import flatten
+
+        table = {key: each.value for key, each in self.values().items()}
+        if reading is not None:
+            if not isinstance(reading, str) or reading not in self.paper.readings:
+                raise unknown("reading", str(reading), self.paper.readings, "reading")
+            for settings in map(flatten, self.paper.readings[reading]["settings"]):
+                if self.name in settings.pop("presets", [self.name]):
+                    table |= settings
+        shared = self.get("all_claims", {}) | {"optional": True}
+        claims = [claim | shared | claim for claim in self.content.get("claims", [])]
+        return table | {key: self.get(key, {}) for key in ("arms", "sweep")} | {"claims": claims}
 
 
-def _figures(paper: str, first: int, *plots: str) -> dict[str, str]:
-    plots = *plots, "genotypic", "phenotypic"
-    return {plot: f"{paper} paper, figure {number}" for number, plot in enumerate(plots, first)}
+def read_presets(papers: Path) -> dict[str, Preset]:
+    """Returns the presets of every paper in a folder, by name."""
+    presets: dict[str, Preset] = {}
+    for preset in _presets(papers):
+        if (other := presets.setdefault(preset.name, preset)) is not preset:
+            both = f"{other.paper.name} and {preset.paper.name}"
+            raise InputError(f"{both} both have a preset {preset.name!r}; rename one")
+    return presets
 
 
-PRESETS = {
-    preset.name: preset
-    for preset in (
-        Preset(
-            "parity",
-            "5-bit parity, reversed at generation 200",
-            _LONG | {"task.kind": ("parity", "L4.4"), "task.bits": (5, "L4.4")},
-            _FROM_SHORT,
-            _PARITY,
-            _figures("Long", 5, "fitness", "teaching"),
-        ),
-        Preset(
-            "tic-tac-toe",
-            "Tic-tac-toe against minimax, reversed at generation 200",
-            _LONG | {"task.kind": ("tic-tac-toe", "L4.17")},
-            _FROM_SHORT,
-            _TIC_TAC_TOE,
-            _figures("Long", 9, "fitness", "teaching"),
-        ),
-        Preset(
-            "connect-four",
-            "Connect-four against minimax, reversed at generation 200",
-            _LONG | {"task.kind": ("connect-four", "L4.28"), "population.size": (50, "L4.1")},
-            _FROM_SHORT,
-            _CONNECT_FOUR,
-            _figures("Long", 13, "fitness", "teaching"),
-        ),
-        Preset(
-            "parity-single",
-            "5-bit parity with 50 agents, reversed at generation 200",
-            _SHORT | {"environment.at": ([200], "S4")},
-            {},
-            _PARITY,
-            _figures("Short", 1, "error"),
-        ),
-        Preset(
-            "parity-periodic",
-            "5-bit parity with 50 agents, reversed every 20 generations",
-            _SHORT | {"environment.every": (20, "S4")},
-            {},
-            _PARITY,
-            _figures("Short", 4, "error"),
-        ),
-    )
-}
+def _presets(papers: Path) -> Iterator[Preset]:
+    def read(path: Path) -> dict[str, Any]:
+        return tomllib.loads(path.read_text("utf-8"))
+
+    for home in sorted(path.parent for path in papers.glob("*/paper.toml")):
+        readings = {path.stem: read(path) for path in sorted(home.glob("readings/*.toml"))}
+        paper = Paper(home.name, read(home / "paper.toml"), readings)
+        for name in paper.content["presets"]:
+            yield Preset(name, paper, read(home / f"{name}.toml"))
+
+
+PRESETS = read_presets(Path(__file__).parents[1] / "papers")
 
 
 def preset_of(study: "Study") -> Preset | None:
-    """The preset that a study is named after, if its title still describes the study."""
-    from tutee.study.spec.definition import define  # which the list of presets need not wait for
+    """Returns the preset that a study is named after, if its title still describes the study."""
+    from tutee.study.spec.definition import define
 
     if study.name not in PRESETS:
         return None
-    model = define(study.name, PRESETS[study.name].table()).conditions[0].settings
-    alike = all(
-        (settings.task, settings.environment, settings.population.size)
-        == (model.task, model.environment, model.population.size)
-        for _, _, settings in study.conditions
+    published = define(study.name, PRESETS[study.name].table())
+    ours, theirs = (
+        [(each.task, each.environment, each.population.size) for _, _, each in which.conditions]
+        for which in (study, published)
     )
-    return PRESETS[study.name] if alike else None
+    return PRESETS[study.name] if all(each in theirs for each in ours) else None

@@ -96,7 +96,6 @@ def readings_study(published: Study) -> Study:
         for arm, keys in published.arms.items()
     }
     size = min(published.replicates, SLOW_REPLICATES.get(published.name, published.replicates))
-    varied = define(
-        f"{published.name}-readings", published.table() | {"arms": arms, "replicates": size}
-    )
+    design = {"arms": arms, "replicates": size, "max_replicates": 0, "claims": []}
+    varied = define(f"{published.name}-readings", published.table() | design)
     return dataclasses.replace(varied, attachments=published.attachments, places=published.places)

@@ -1,9 +1,4 @@
-"""What a reproduction leaves for its reader: tables of verdicts, and the report.
-
-How the verdicts fare under other readings.
-
-The map of verdicts by claim and reading.
-"""
+"""Judges a reproduction, and writes its tables of verdicts, its map of readings and its report."""
 
 import itertools
 from collections.abc import Mapping
@@ -14,28 +9,15 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from tutee.analysis.exports import write
+from tutee.analysis.claims import Evidence, Verdicts, judge
+from tutee.analysis.exports import write_csv
 from tutee.analysis.plots import style
 from tutee.analysis.report.page import Chapter, Panel, write_report
 from tutee.analysis.results import Results
 from tutee.replication.presets import PRESETS, preset_of
 from tutee.replication.readings import READINGS, prefix
-from tutee.replication.verdicts import Evidence, Verdicts, judge
+from tutee.study.spec.claims import parse_claims
 
-TITLE = "Curran and O'Riordan's experiments, rerun"
-
-_CLAIMS = (
-    '"Higher" compares the cultural arm with the evolutionary arm. A claim is supported if tests '
-    "show that all of its parts hold, and contradicted if they show that one fails. Holm's "
-    "correction runs over the claims of each experiment. Inconclusive means that this many runs "
-    "cannot tell. An easy claim is one that almost any model would meet."
-)
-_PARTS = (
-    "Each part is a contrast between a run's means over windows of generations, which must be "
-    "above its margin or within it. Diversities are compared by their logarithms. A part with "
-    "several windows shows the least favourable. Intervals are 95%, and these verdicts are not "
-    "corrected for their number."
-)
 _READINGS = (
     "Each reading settles one question that the papers leave open in another way than the presets "
     "do. The most literal takes the papers at their plainest word on every question. The table "
@@ -48,19 +30,34 @@ def write_reproduction(
     folder: Path, published: Mapping[str, Results], varied: Mapping[str, Results]
 ) -> Verdicts:
     """Write the verdicts and the report on some presets' results, and on their other readings."""
-    verdicts = judge({name: Evidence(name, results) for name, results in published.items()})
-    _save(verdicts.claims, folder / "claims.csv")
-    _save(verdicts.parts, folder / "claim-parts.csv")
-    preface = [Panel("Verdicts", _CLAIMS, shown(verdicts.claims))]
-    if verdicts.parts.height:
-        preface.append(Panel("The claims, part by part", _PARTS, _shown_parts(verdicts.parts)))
+    verdicts, preface = judge_presets(published), []
     if varied:
-        table = verdict_map(published, varied)
-        _save(table, folder / "readings.csv")
+        table = verdict_map(verdicts, varied)
+        write_csv(folder / "readings.csv", table)
         preface.append(Panel("Claims by readings", _READINGS, standing(table), map_figure(table)))
     chapters = [_chapter(name, results) for name, results in published.items()]
-    write_report(folder, chapters, title=TITLE, preface=preface)
+    papers = {PRESETS[name].paper.name: PRESETS[name].paper.content for name in published}.values()
+    citations = "\n\n".join(line for paper in papers for line in paper["citations"])
+    preface.append(Panel("Sources", citations))
+    title = "; ".join(paper["title"] for paper in papers)
+    write_report(folder, chapters, title=title, preface=preface, verdicts=verdicts)
     return verdicts
+
+
+def judge_presets(results: Mapping[str, Results], arm_prefix: str = "") -> Verdicts:
+    """Returns the verdicts on some presets' claims, with the column ``preset``.
+
+    The claims are those of the paper's files, whatever the studies hold. They are judged on the
+    arms whose names have `arm_prefix` in front.
+    """
+    outcomes, tables = {name: each.outcome for name, each in results.items()}, []
+    for name, outcome in outcomes.items():
+        table = PRESETS[name].table()
+        arms = {arm: arm_prefix + arm for arm in table["arms"]}
+        claims = [claim.moved(arms) for claim in parse_claims(table["claims"])]
+        verdicts = judge(Evidence(outcome, outcomes), claims)
+        tables.append([each.with_columns(preset=pl.lit(name)) for each in verdicts])
+    return Verdicts(*map(pl.concat, zip(*tables, strict=True)))
 
 
 def _chapter(name: str, results: Results) -> Chapter:
@@ -69,55 +66,28 @@ def _chapter(name: str, results: Results) -> Chapter:
     return Chapter(results, title, preset.figures)
 
 
-def shown(claims: pl.DataFrame) -> pl.DataFrame:
-    """The verdicts as a reader wants them."""
-    withheld = pl.col("note").str.starts_with("withheld")
-    easy = pl.when("easy").then(pl.lit(" (easy)")).otherwise(pl.lit(""))
-    return claims.select(
-        "id",
-        claim=pl.col("claim") + easy,
-        source="source",
-        verdict=pl.when(withheld).then(pl.lit("withheld")).otherwise("verdict"),
-        note=pl.col("note").str.strip_prefix("withheld: "),
-    )
-
-
-def _shown_parts(parts: pl.DataFrame) -> pl.DataFrame:
-    numbers = "difference", "low", "high", "effect_size", "n"
-    return parts.select(
-        "id", "part", "verdict", *numbers, "direction", "margin", "test", "contrast"
-    )
-
-
-def _save(table: pl.DataFrame, path: Path) -> None:
-    write(path, table.write_csv().encode())
-
-
 PRESETS_ROW = "the presets"
 
 
-def verdict_map(published: Mapping[str, Results], varied: Mapping[str, Results]) -> pl.DataFrame:
+def verdict_map(published: Verdicts, varied: Mapping[str, Results]) -> pl.DataFrame:
     """A row for each claim under the presets, and under each reading that changes its preset."""
-    usual = {name: Evidence(name, results) for name, results in published.items()}
-    frames = [judge(usual).claims.with_columns(reading=pl.lit(PRESETS_ROW))]
+    frames = [published.claims.with_columns(reading=pl.lit(PRESETS_ROW))]
     for name, _ in READINGS:
         own = {
-            preset: Evidence(preset, results, prefix(name))
+            preset: results
             for preset, results in varied.items()
-            if f"{prefix(name)}culture" in results.study.arms
+            if any(arm.startswith(prefix(name)) for arm in results.study.arms)
         }
         if own:
-            claims = judge(usual | own).claims.filter(pl.col("preset").is_in(list(own)))
+            claims = judge_presets(own, prefix(name)).claims
             frames.append(claims.with_columns(reading=pl.lit(name)))
-    return pl.concat(frames).select(
-        "reading", "id", "verdict", "preset", "p_holds", "p_fails", "note"
-    )
+    return pl.concat(frames).select("reading", "id", "verdict", "preset", "note")
 
 
 def standing(verdicts: pl.DataFrame) -> pl.DataFrame:
     """A row for each claim of a map: how many readings give each verdict, and which dissent."""
     verdict, reading = pl.col("verdict"), pl.col("reading")
-    names = "supported", "inconclusive", "contradicted"
+    names = "supported", "too small", "inconclusive", "contradicted"
     opposite = (
         pl.when(verdict.first() == "supported")
         .then(pl.lit("contradicted"))
@@ -133,6 +103,7 @@ def standing(verdicts: pl.DataFrame) -> pl.DataFrame:
 _LOOKS: dict[str, dict[str, Any]] = {
     "supported": {"marker": "o", "color": style.BLUE, "markersize": 7.0},
     "contradicted": {"marker": "X", "color": style.VERMILION, "markersize": 7.0},
+    "too small": {"marker": "s", "color": style.GREY, "markersize": 4.5},
     "inconclusive": {"marker": "o", "color": style.GREY, "markersize": 3.5, "fillstyle": "none"},
 }
 _LEFT, _TOP, _ROW = 1.62, 0.3, 0.16
@@ -140,7 +111,7 @@ _LEFT, _TOP, _ROW = 1.62, 0.3, 0.16
 
 
 def map_figure(verdicts: pl.DataFrame) -> Figure:
-    """Draw the rows of `robustness.verdict_map`."""
+    """Draw the rows of `verdict_map`."""
     readings = verdicts["reading"].unique(maintain_order=True).to_list()
     claims = verdicts.select("id", "preset").unique(maintain_order=True).rows()
     looks: dict[str, dict[str, Any]] = {

@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from tutee.analysis.measures import AT_A_CHANGE, COSTS, check, label, per_run, within
+from tutee.analysis.measures import COSTS, check, label, per_run, within
 from tutee.analysis.plots import style
 from tutee.analysis.plots.style import Band, Layout
 from tutee.analysis.selection import Selection, Window, are_numbers, format_value, window_of
 from tutee.analysis.statistics.paired import LEVEL, holm, paired
 from tutee.errors import InputError, unknown
+from tutee.study.spec.contrasts import AT_A_CHANGE
 
 LONGEST_LABEL = 36
 MOST_MAPS = 12

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+import itertools
 import logging
 import math
 import os
@@ -19,12 +20,15 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from tutee.analysis import measures
+from tutee.analysis.claims import FILES, Verdicts
 from tutee.analysis.exports import protect_inputs, write
-from tutee.analysis.measures import AT_A_CHANGE, CHANCE, COSTS, DIVERSITIES, if_any_change, label
+from tutee.analysis.measures import CHANCE, COSTS, DIVERSITIES, if_any_change, label
 from tutee.analysis.plots.curves import CURVES, columns_of
 from tutee.analysis.selection import fittest, format_value
 from tutee.simulation.dotted_keys import dotted, flatten
+from tutee.study.spec.contrasts import AT_A_CHANGE
 from tutee.study.spec.definition import Study
+from tutee.study.storage.folder import Folder
 from tutee.study.storage.outcome import Outcome
 from tutee.tasks.games.rules import GameSettings
 
@@ -134,12 +138,18 @@ def write_report(
     *,
     title: str,
     preface: Sequence[Panel] = (),
+    verdicts: Verdicts | None = None,
 ) -> Path:
-    """Writes report.html and figures/ into a folder, and returns the report's path."""
+    """Writes report.html, figures/ and any verdicts into a folder. Returns the report's path."""
     path = Path(folder).expanduser() / "report.html"
-    for old in (path, *path.parent.glob("figures/*.svg"), *path.parent.glob("figures/*.png")):
-        for chapter in chapters:
-            protect_inputs(chapter.results.outcome, old)
+    verdicts = verdicts if verdicts and verdicts.claims.height else None
+    replaced = [path, *path.parent.glob("figures/*.svg"), *path.parent.glob("figures/*.png")]
+    if verdicts and not Folder(path.parent).holds_study():  # there they are tutee's own
+        replaced += map(path.with_name, FILES)
+    for old, chapter in itertools.product(replaced, chapters):
+        protect_inputs(chapter.results.outcome, old)
+    if verdicts:
+        verdicts.save(path.parent)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("tutee.analysis.report"),
         autoescape=True,
@@ -152,6 +162,7 @@ def write_report(
     page = templates.get_template("report.html").render(
         title=title,
         preface=preface,
+        verdicts=verdicts,
         chapters=[_chapter(*chapter) for chapter in chapters],
         files=_FigureFiles(path.with_name("figures")),
         measures=measures,

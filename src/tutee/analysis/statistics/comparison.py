@@ -1,4 +1,4 @@
-"""Compares arms with a baseline arm, over the same generations or at equal cost.
+"""Compares arms with a baseline, over the same generations or at equal cost.
 
 A generation of one arm may cost several of another. Measures over generations, such as the mean of
 the last 20, would then cover different parts of a budget. So with a budget both runs are read at
@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from tutee.analysis import measures
 from tutee.analysis.measures import COSTS, RUN, per_run, within
 from tutee.analysis.selection import Selection, Window
-from tutee.analysis.statistics.paired import LEVEL, holm, paired
+from tutee.analysis.statistics.paired import LEVEL, difference, holm, paired
 from tutee.errors import InputError, unknown
+from tutee.study.spec.contrasts import OF_A_RUN
+from tutee.study.spec.definition import MAX_REPLICATES
 
-_ROUNDING = 1e-12
-"""Numbers that agree to this share of their size differ only in how they were computed."""
 _SIDES = {"": "", "baseline_": "_right"}
 """For the arm and the baseline: the prefix in a comparison, and the suffix in joined runs."""
 _COLUMNS = {
@@ -31,7 +31,7 @@ _COLUMNS = {
     **dict.fromkeys(("difference", "low", "high", "effect_size", "p", "p_holm"), pl.Float64),
     **dict.fromkeys(("test", "finding"), pl.String),
     **{side + cost: pl.Float64 for cost in COSTS for side in _SIDES},
-    **dict.fromkeys(("censored", "baseline_censored"), pl.Int64),
+    **dict.fromkeys(("censored", "baseline_censored", "replicates_needed"), pl.Int64),
 }
 
 
@@ -39,10 +39,11 @@ def compare_arms(
     generations: pl.DataFrame,
     selection: Selection,
     names: str | Sequence[str] | None,
-    baseline: str,
+    baseline: str | None,
     window: Window,
     budget: Mapping[str, float] | None = None,
     margin: float | None = None,
+    baseline_where: Mapping[str, Any] | None = None,
 ) -> pl.DataFrame:
     """Returns a row for each other arm, point of the sweep and measure. See `Results.compare`."""
     names = names or _default_measures(within(generations, window))
@@ -50,17 +51,22 @@ def compare_arms(
     measures.check(generations, names)
     if margin is not None and not (isinstance(margin, int | float) and margin > 0):
         raise InputError(f"margin should be a number above 0, not {margin!r}")
-    rows, keys = selection.rows(generations), ["arm", *selection.study.sweep]
+    study, pairs = selection.study, selection.pairs(baseline, baseline_where)
+    if baseline_where and not pairs:
+        raise InputError("baseline_where leaves nothing else to compare; widen arms or where")
+    rows = generations.filter(pl.col("condition").is_in({each for pair in pairs for each in pair}))
+    keys = ["arm", *study.sweep]
     labels = rows.select("condition", *keys).unique().rows_by_key("condition", named=True)
     needed, found = list(dict.fromkeys([*names, *COSTS])), []
-    for one, other, numbers in _measure(rows, selection.pairs(baseline), needed, window, budget):
+    for one, other, numbers in _measure(rows, pairs, needed, window, budget):
         runs = numbers.filter(condition=one).join(numbers.filter(condition=other), on="replicate")
         for name in names:
             if (both := runs.fill_nan(None).drop_nulls([name, f"{name}_right"])).height:
                 given = {key: value for key, value in labels[one][0].items() if value is not None}
-                row = labels[other][0] | given | {"baseline": baseline}
+                against = str(study.conditions[other]) if baseline_where else baseline
+                row = labels[other][0] | given | {"baseline": against}
                 found.append(row | _test(both.sort("replicate"), name, margin))
-    _add_findings(found)
+    _add_findings(found, margin)
     return pl.DataFrame(found, schema={**rows.select(keys).schema, **_COLUMNS}).fill_nan(None)
 
 
@@ -83,7 +89,7 @@ def _measure(
         yield from ((one, other, numbers) for one, other in pairs)
         return
     columns = "arm", *RUN, "generation", "change", "chance", "fitness_mean", "fitness_best"
-    further = [name for name in names if name not in (*columns, *measures.OF_A_RUN)]
+    further = [name for name in names if name not in (*columns, *OF_A_RUN)]
     runs = rows.select(*columns, *further).partition_by(RUN, as_dict=True)
     budget, replicates = Budget(limits), rows["replicate"].unique().sort()
     for one, other in pairs:
@@ -96,8 +102,9 @@ def _measure(
 def _test(runs: pl.DataFrame, name: str, margin: float | None) -> dict[str, Any]:
     """Returns a comparison's columns for one measure of paired runs, and ``p_equivalent``."""
     ours, theirs = (runs[name + suffix].cast(pl.Float64).to_numpy() for suffix in _SIDES.values())
-    estimate = paired(np.where(np.isclose(ours, theirs, rtol=_ROUNDING, atol=0), 0, ours - theirs))
+    estimate = paired(difference(ours, theirs))
     row = estimate._asdict() | {"measure": name, "p": estimate.p_different()}
+    row["estimate"] = estimate
     row["low"], row["high"] = estimate.interval()
     row["p_equivalent"] = estimate.p_equivalent(margin) if margin else 1
     for side, suffix in _SIDES.items():
@@ -107,8 +114,8 @@ def _test(runs: pl.DataFrame, name: str, margin: float | None) -> dict[str, Any]
     return row
 
 
-def _add_findings(rows: list[dict[str, Any]]) -> None:
-    """Adds ``p_holm`` and ``finding`` to the results of `_test`, corrected over all of them."""
+def _add_findings(rows: list[dict[str, Any]], margin: float | None) -> None:
+    """Adds to the results of `_test` the columns that are corrected over all of them."""
     different, alike = (holm([row[p] for row in rows]) for p in ("p", "p_equivalent"))
     for row, p_holm, p_alike in zip(rows, different, alike, strict=True):
         if p_holm < LEVEL:
@@ -120,6 +127,13 @@ def _add_findings(rows: list[dict[str, Any]]) -> None:
         else:
             finding = "equivalent" if p_alike < LEVEL else "unclear"
         row |= {"p_holm": p_holm, "finding": finding}
+        if finding == "unclear":
+            size, level = abs(row["difference"]), LEVEL / sum(p >= LEVEL for p in different)
+            needed = row["estimate"].runs_to_show(size, level / 2)
+            if margin and not (row["censored"] or row["baseline_censored"]):
+                needed = min(needed, row["estimate"].runs_to_show(margin - size, LEVEL / len(rows)))
+            if needed <= MAX_REPLICATES:
+                row["replicates_needed"] = max(math.ceil(needed), row["n"] + 1)
 
 
 class Budget:

@@ -10,10 +10,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 LEVEL = 0.05
+POWER_ALLOWANCE = float(special.ndtri(0.8))
+"""An effect this many standard errors past a test's threshold is found four times in five."""
+_ROUNDING = 1e-12
+"""Numbers that agree to this share of their size differ only in how they were computed."""
 
 
 class Estimate(NamedTuple):
@@ -51,6 +55,23 @@ class Estimate(NamedTuple):
     def p_equivalent(self, margin: float) -> float:
         """Returns the p-value of two one-sided tests (TOST) for a difference within the margin."""
         return max(self.p_above(-margin), self.p_below(margin))
+
+    def runs_to_show(self, distance: float, level: float) -> float:
+        """Returns about how many pairs let a one-sided test find an effect four times in five.
+
+        `distance` is from the effect to the bound that it must pass.
+        """
+        if distance <= 0 or math.isinf(self.error):
+            return math.inf
+        if self.error == 0:
+            return -math.log2(level)
+        z = -float(special.ndtri(level))  # the last term allows for Student's longer tails
+        return self.n * ((z + POWER_ALLOWANCE) * self.error / distance) ** 2 + z**2 / 2
+
+
+def difference(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Returns one array less another, with 0 where they differ only by rounding."""
+    return np.where(np.isclose(ours, theirs, rtol=_ROUNDING, atol=0), 0, ours - theirs)
 
 
 def paired(differences: ArrayLike) -> Estimate:

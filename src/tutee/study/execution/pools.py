@@ -28,7 +28,7 @@ USABLE_WORKER_SECONDS = 30.0
 """How long a study waits for a usable Dask worker while it has only unusable ones."""
 _DASK_ATTEMPTS = 3
 """Limits how often a batch that kills its workers is sent to new ones."""
-_AHEAD = 2
+AHEAD = 2
 """Batches in flight for each worker, so that none waits for the coordinator."""
 _TLS_SETTINGS = "distributed.comm.tls.ca-file, .client.cert and .client.key in Dask's configuration"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -79,7 +79,7 @@ class LocalPool(Pool):
             self._start(size)
 
     def poll(self) -> int:
-        return _AHEAD * self._size if self._executor else 1
+        return AHEAD * self._size if self._executor else 1
 
     def submit(self, work: Work) -> Future[Any]:
         if not self._executor:
@@ -146,7 +146,7 @@ class ExecutorPool(Pool):
         self._executor, self._workers = executor, workers
 
     def poll(self) -> int:
-        return _AHEAD * self._workers
+        return AHEAD * self._workers
 
     def submit(self, work: Work) -> Future[Any]:
         with _connection_errors("the executor"):
@@ -199,7 +199,7 @@ class DaskPool(Pool):
         elif time.monotonic() - self._only_refused_since > USABLE_WORKER_SECONDS:
             raise WorkersError(self._no_usable_worker())
         self._send_unassigned()
-        return _AHEAD * sum(self._threads.values())
+        return AHEAD * sum(self._threads.values())
 
     def submit(self, work: Work) -> Future[Any]:
         future: Future[Any] = Future()

@@ -27,6 +27,7 @@ from tutee.simulation.population import Arrays
 from tutee.simulation.settings import Job, Settings
 from tutee.study.execution.pools import Pool
 from tutee.study.execution.work import explain
+from tutee.study.spec.contrasts import check_claims
 from tutee.study.spec.definition import Condition, Study
 from tutee.study.storage.files import deserialize
 from tutee.study.storage.plan import Plan, run_key
@@ -62,12 +63,16 @@ def try_study(study: Study) -> list[str]:
     Returns the descriptions of the tasks. Raises InputError if a task or a file cannot be used.
     """
     cases, descriptions = _representatives(study, range(len(study.conditions))), []
+    recorded: set[str] = set()
     for condition in (study.conditions[place] for place in cases):
         try:
-            descriptions.append(_try(study.job(condition, 0), study))
+            description, columns = _try(study.job(condition, 0), study)
         except InputError as error:
             where = f"{study.name} ({condition})" if len(cases) > 1 else study.name
             raise error.within(where) from error
+        descriptions.append(description)
+        recorded.update(columns)
+    check_claims(study, recorded)
     descriptions = list(dict.fromkeys(filter(None, descriptions)))
     _log_distinct(descriptions)
     _log_distinct(_describe_schedule(each, study.generations) for each in study.conditions)
@@ -165,8 +170,8 @@ def _is_choice(value: object) -> bool:
     return isinstance(value, str) or (isinstance(value, list) and any(map(_is_choice, value)))
 
 
-def _try(job: Job, study: Study) -> str:
-    """Runs generation 0 and one that is bred and taught. Returns the task's description."""
+def _try(job: Job, study: Study) -> tuple[str, list[str]]:
+    """Runs generation 0 and one that is bred. Returns the task's description and the columns."""
     try:
         with Simulation(job) as simulation:
             description = "\n".join(simulation.task.describe())
@@ -183,7 +188,7 @@ def _try(job: Job, study: Study) -> str:
         raise InputError(
             f"a measure is named {min(taken)!r}, which names runs; rename it", "measures.record"
         )
-    return description
+    return description, list(columns)
 
 
 def _scoring_faults(job: Job) -> Iterator[str]:

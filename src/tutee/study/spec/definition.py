@@ -29,22 +29,31 @@ from tutee.simulation.dotted_keys import (
     validated,
 )
 from tutee.simulation.settings import Job, Settings
+from tutee.study.spec.claims import parse_claims
 from tutee.tasks.catalogue import TASKS
 from tutee.tasks.user_code import Attachments
 
 MAX_CONDITIONS = 10_000
 MAX_RUNS = 1_000_000
+MAX_REPLICATES = 100_000
 ONLY_ARM = "main"
 
 
 class StudySize(Section):
-    """How much is run. Both may be raised later, which does only the new work."""
+    """How much is run. Each may be raised later, which does only the new work."""
 
-    replicates: int = setting(10, "Independent runs of each condition.", ge=1, le=100_000)
+    replicates: int = setting(10, "Independent runs of each condition.", ge=1, le=MAX_REPLICATES)
     generations: int = setting(400, "Generations in each run.", ge=1, le=MAX_GENERATIONS)
+    max_replicates: int = setting(
+        0,
+        "Add replicates, up to this many in all, until every claim is decided; 0 adds none.",
+        ge=0,
+        le=MAX_REPLICATES,
+    )
 
 
 _SIZE_KEYS = tuple(StudySize.model_fields)
+_OWN_KEYS = *_SIZE_KEYS, "arms", "sweep", "claims"
 
 
 class Condition(NamedTuple):
@@ -77,7 +86,7 @@ class Study:
     name : str
         The preset's name, the stem of the file's name, or ``"study"`` for a dict.
     replicates : int
-        The number of runs of each condition.
+        The number of runs of each condition. In results, it includes those that were added.
     generations : int
         The length of each run.
     base : dict
@@ -89,6 +98,10 @@ class Study:
     conditions : list of Condition
         Each arm at each point of the sweep, with its ``arm``, ``point`` and ``settings``. Points
         that differ only in settings that cannot affect an arm are one condition of that arm.
+    claims : list of dict
+        The tables of ``[[claims]]``, as they were given.
+    max_replicates : int
+        Replicates are added up to this number while a claim is undecided. It is 0 if none are.
 
     Examples
     --------
@@ -109,6 +122,8 @@ class Study:
     arms: dict[str, dict[str, Any]]
     sweep: dict[str, list[Any]]
     conditions: list[Condition] = field(repr=False)
+    claims: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    max_replicates: int = 0
     attachments: Attachments = field(default_factory=dict, repr=False)
     places: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Where each attached file was read."""
@@ -120,7 +135,20 @@ class Study:
     def table(self) -> dict[str, Any]:
         """Returns the table from which `define` makes this study again."""
         size = {"replicates": self.replicates, "generations": self.generations}
-        return copy.deepcopy({**size, **self.base, "arms": self.arms, "sweep": self.sweep})
+        size |= {"max_replicates": self.max_replicates} if self.max_replicates else {}
+        design = {"arms": self.arms, "sweep": self.sweep, "claims": self.claims}
+        return copy.deepcopy({**size, **self.base, **design})
+
+    def check_point(self, where: Mapping[str, Any], fault: str | None = None) -> None:
+        """Raises InputError, whose key is `fault`, unless the sweep has these keys and values."""
+        for key, value in where.items():
+            if not self.sweep:
+                raise InputError(f"{key} is not swept: this study has no sweep", fault)
+            if key not in self.sweep:
+                raise unknown("swept key", key, self.sweep, fault)
+            if value not in self.sweep[key]:
+                swept = json.dumps(self.sweep[key], ensure_ascii=False)
+                raise InputError(f"{key} is never {value!r}; it is swept over {swept}", fault)
 
     def resolved(self) -> dict[str, Any]:
         """Returns `table` with the defaults written out, so that new ones cannot change it."""
@@ -157,6 +185,7 @@ class Study:
         table = self.resolved()
         arms = {arm: nest(keys) for arm, keys in table.pop("arms").items()}
         rest = {"arms": arms, "sweep": table.pop("sweep"), "files": self.places}
+        rest["claims"] = table.pop("claims")
         return tomli_w.dumps(nest(table) | {key: value for key, value in rest.items() if value})
 
     @functools.cached_property
@@ -208,6 +237,8 @@ def define(
     `overrides` replace its base settings, and arms override both. `defaults` replace the present
     defaults of each kind of task. Raises InputError if a setting or the design is not valid.
     """
+    claims = {**table, **(overrides or {})}.get("claims", [])
+    parse_claims(claims)
     base, arms, sweep = _split(table)
     new_base, new_arms, new_sweep = _split(overrides or {})
     if swept := new_base.keys() & (sweep | new_sweep).keys():
@@ -217,19 +248,26 @@ def define(
     arms = {arm: arms.get(arm, {}) | new_arms.get(arm, {}) for arm in arms | new_arms}
     arms = arms or {ONLY_ARM: {}}
     size = validated(StudySize, {key: base.pop(key) for key in _SIZE_KEYS if key in base})
-    _check_design(arms, sweep, size.replicates)
+    if 0 < size.max_replicates < size.replicates:
+        raise InputError(
+            f"max_replicates ({size.max_replicates:,}) is below replicates ({size.replicates:,}); "
+            "raise it, or set it to 0",
+            "max_replicates",
+        )
+    _check_design(arms, sweep, size.max_replicates or size.replicates)
     points = [
         dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())
     ]
     conditions = [
         each for arm in arms for each in _conditions(base, arm, arms[arm], points, defaults)
     ]
-    return Study(name, size.replicates, size.generations, base, arms, sweep, conditions)
+    design = base, arms, sweep, conditions, copy.deepcopy(claims)
+    return Study(name, size.replicates, size.generations, *design, size.max_replicates)
 
 
 def _split(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """Returns a table's base settings, arms and sweep, each by dotted key."""
-    rest = dict(table)
+    rest = {key: value for key, value in table.items() if key != "claims"}
     given = rest.pop("arms", {})
     if not isinstance(given, Mapping) or not all(
         isinstance(arm, Mapping) for arm in given.values()
@@ -330,7 +368,7 @@ def _conditions(
     distinct: dict[str, Condition] = {}
     for point in points:
         try:
-            settings = resolve(base | keys | point, [*_SIZE_KEYS, "arms", "sweep"], defaults)
+            settings = resolve(base | keys | point, _OWN_KEYS, defaults)
         except InputError as error:
             # A table is at fault if it sets the key, or if the settings are valid without it.
             if error.key in point or _is_valid(base | keys, defaults):

@@ -10,9 +10,10 @@ from pydantic.fields import FieldInfo
 
 from tutee.declaration import Section
 from tutee.model.settings import MAX_HIDDEN, MAX_INPUTS, MAX_OUTPUTS
-from tutee.simulation.dotted_keys import declared, dotted
+from tutee.simulation.dotted_keys import declared, dotted, flatten
 from tutee.simulation.memory import MAX_RUN_BYTES
 from tutee.simulation.settings import Settings
+from tutee.study.spec.claims import MAX_CLAIMS, MAX_CONTRASTS, Claim, Part
 from tutee.study.spec.definition import MAX_CONDITIONS, MAX_RUNS, Study, StudySize
 from tutee.study.spec.loading import MAX_FILE_BYTES, MAX_STUDY_BYTES
 from tutee.tasks.catalogue import TASKS
@@ -42,7 +43,7 @@ def commented_toml(study: Study, heading: str, marks: Mapping[str, str], unmarke
     defaults = {key: settings.task.defaults.get(key, fields[key].default) for key in in_arms}
     values = dotted(settings) | defaults | study.table()
     lines, table = [*_comment(heading), ""], ""
-    for key in filter(values.__contains__, fields):
+    for key in (key for key in fields if key in values and key not in study.sweep):
         section, _, name = key.rpartition(".")
         if section != table:
             lines += ["", f"[{section}]"]
@@ -51,8 +52,19 @@ def commented_toml(study: Study, heading: str, marks: Mapping[str, str], unmarke
         assignment = f"{name} = {json.dumps(values[key])}"
         lines += [*_comment(description), f"{assignment:<32} # {marks.get(key, unmarked)}"]
     for arm, keys in study.arms.items():
-        lines += ["", f"[arms.{arm}]", *(f"{key} = {json.dumps(keys[key])}" for key in keys)]
+        lines += ["", f"[arms.{arm}]", *_assignments(keys)]
+    lines += ["", "[sweep]", *_assignments(study.sweep)] if study.sweep else []
+    for claim in study.claims:
+        own = {key: value for key, value in claim.items() if key != "parts"}
+        lines += ["", "[[claims]]", *_assignments(own)]
+        for part in claim.get("parts", ()):
+            lines += ["[[claims.parts]]", *_assignments(part)]
     return "\n".join(lines)
+
+
+def _assignments(table: Mapping[str, Any]) -> list[str]:
+    values = flatten(table).items()
+    return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values]
 
 
 def _comment(text: str) -> list[str]:
@@ -71,7 +83,8 @@ def _blocks() -> Iterator[str]:
     yield (
         "Every key that a study file, an arm, a sweep or `--set` can take. `tutee settings` prints "
         "this page. [Studies](studies.md) tells how they fit together. Where a default depends on "
-        "`task.kind`, the value for each kind is listed."
+        "`task.kind`, the value for each kind is listed. On a preset, `--set reading=NAME` takes "
+        "the values of another reading, which `tutee presets` lists."
     )
     sections = {name: type(field.default) for name, field in Settings.model_fields.items()}
     tables = {name: each for name, each in sections.items() if issubclass(each, Section)}
@@ -86,9 +99,13 @@ def _blocks() -> Iterator[str]:
     for name, section in tables.items():
         if name != "task":
             yield from (f"## `[{name}]`", _summary(section), _table(*_rows(section, f"{name}.")))
+    yield from ("## `[[claims]]`", f"{_summary(Claim)} [Claims](claims.md) has examples.")
+    yield _table(*_rows(Claim, skip=Part.model_fields))
+    yield from (_summary(Part), _table(*_rows(Part)))
     yield "## Other limits"
     yield (
-        f"- A study has at most {MAX_CONDITIONS:,} conditions and {MAX_RUNS:,} runs.\n"
+        f"- A study has at most {MAX_CONDITIONS:,} conditions, {MAX_RUNS:,} runs and "
+        f"{MAX_CLAIMS} claims, each of up to {MAX_CONTRASTS} contrasts.\n"
         f"- A study file has at most {MAX_STUDY_BYTES:,} bytes, and a file that it names "
         f"{MAX_FILE_BYTES:,}.\n"
         f"- A network has at most {MAX_INPUTS:,} inputs, {MAX_HIDDEN} hidden nodes (dormant ones "
@@ -118,6 +135,8 @@ def _default(key: str, field: FieldInfo) -> str:
     """Describes a setting's default, for each kind of task if they differ in it."""
     if field.is_required():
         return "needed"
+    if field.default is None:
+        return ""
     kinds: dict[str, list[str]] = {}
     for kind, task in TASKS.items():
         kinds.setdefault(f"`{json.dumps(task.defaults.get(key, field.default))}`", []).append(kind)
@@ -131,7 +150,9 @@ def _values(schema: Mapping[str, Any]) -> str:
     if "enum" in schema:
         return ", ".join(f"`{json.dumps(choice)}`" for choice in schema["enum"])
     if "anyOf" in schema:
-        return " or ".join(map(_values, schema["anyOf"]))
+        return " or ".join(_values(each) for each in schema["anyOf"] if each != {"type": "null"})
+    if "$ref" in schema:
+        return "table"
     if schema["type"] == "array":
         most = f" of up to {schema['maxItems']:,}" if "maxItems" in schema else ""
         return f"list{most}: {_values(schema['items'])}"

@@ -19,6 +19,7 @@ from tutee.errors import InputError
 from tutee.simulation.dotted_keys import MAX_NESTING, Reference, phases, untimed
 from tutee.simulation.memory import check_size
 from tutee.simulation.settings import Settings
+from tutee.study.spec.contrasts import check_claims
 from tutee.study.spec.definition import Condition, Study, define
 from tutee.tasks.table.formats import is_frame, parquet_of
 from tutee.tasks.user_code import imported_files, source_file
@@ -152,7 +153,7 @@ def _attach_object(value: Any, objects: dict[str, Any]) -> str:
 
 
 def check_runnable(study: Study) -> None:
-    """Raises InputError if a swept key affects no arm, or if a run would be past the limits.
+    """Raises InputError for a swept key that affects no arm, an untestable claim or a large run.
 
     A task whose size depends on a file or on code is checked when it is built. A stored study is
     opened without this check.
@@ -172,6 +173,7 @@ def check_runnable(study: Study) -> None:
                 check_size(condition.settings, dimensions)
             except InputError as error:
                 raise error.within(str(condition)) if study.conditions[1:] else error from None
+    check_claims(study)
 
 
 def _is_idle(key: str, condition: Condition) -> bool:

@@ -80,7 +80,7 @@ class Folder:
         }
 
     def check(self, plan: Plan) -> Plan:
-        """Returns the plan with the names that its runs have in this folder.
+        """Returns the plan with the names and the number that its runs have in this folder.
 
         Raises InputError if running it would overwrite other files or change the study here.
         """
@@ -132,13 +132,23 @@ class Folder:
         record |= {key: now[key] for key in ("format", "hashes", "tasks")}
         tasks_used = (condition.settings.task for condition in study.conditions)
         record["defaults"] = {task.kind: dict(task.defaults) for task in tasks_used}
-        record |= {"models": plan.models, "study": study.resolved()}
-        copies = {name: _copy_name(name, digest) for name, digest in plan.digests.items()}
-        moved = dataclasses.replace(study, places={name: copies[name] for name in study.places})
-        files = {copies[name]: content for name, content in plan.sources.items()}
-        self._write(record, files | {STUDY: (_HEADER + moved.to_toml()).encode()})
+        record |= {"open_ended": True} if study.max_replicates else {}
+        sources = plan.sources.items()
+        files = {_copy_name(name, plan.digests[name]): content for name, content in sources}
+        self._write_plan(record, plan, files)
         (self.path / "runs").mkdir(exist_ok=True)
         return damage
+
+    def write_replicates(self, plan: Plan) -> None:
+        """Records that the study which was written last now has more replicates."""
+        self._write_plan(self.record(), plan, {})
+
+    def _write_plan(self, record: dict[str, Any], plan: Plan, files: dict[str, bytes]) -> None:
+        study = plan.study
+        record |= {"models": plan.models, "study": study.resolved()}
+        places = {name: _copy_name(name, plan.digests[name]) for name in study.places}
+        text = _HEADER + dataclasses.replace(study, places=places).to_toml()
+        self._write(record, files | {STUDY: text.encode()})
 
     def write_generations(self, parquet: bytes) -> None:
         """Writes generations.parquet, which is derived from the runs."""

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_NOT_PROVENANCE = "name", "study", "defaults", "models", "checksums"
+_NOT_PROVENANCE = "name", "study", "defaults", "models", "checksums", "open_ended"
 _AGENT = {"generation": pl.Int64, "agent": pl.Int64, "fitness": pl.Float64}
 _SAVED = "champions", "agents"
 _MEASURED = "innate_fitness_mean", "genotypic_diversity", "phenotypic_diversity"
@@ -152,9 +152,16 @@ def _with_files(study: Study, copies: Mapping[str, Path]) -> Study:
 
 
 def outcome(
-    study: Study, models: Sequence[str], store: RunStore, record: Mapping[str, Any]
+    study: Study,
+    models: Sequence[str],
+    store: RunStore,
+    record: Mapping[str, Any],
+    read: Callable[[str, TableName], Iterable[dict[str, Any]]] | None = None,
 ) -> Outcome:
-    """Returns the outcome of a study whose conditions have these models. Tables load lazily."""
+    """Returns the outcome of a study whose conditions have these models. Tables load lazily.
+
+    `read` stands in for `RunStore.parts`, so that outcomes can share what they have read.
+    """
     names = run_names(study)
     keys = [run_key(model, replicate) for model in models for replicate in range(study.replicates)]
     lengths = pl.Series("generations", [store.length(key) for key in keys])
@@ -171,7 +178,7 @@ def outcome(
 
     @functools.cache
     def table(name: TableName) -> pl.DataFrame:
-        parts = ((row, part) for row in done for part in store.parts(keys[row], name))
+        parts = ((row, part) for row in done for part in (read or store.parts)(keys[row], name))
         with _missing_files_as_errors():
             return assemble(names, name, parts)
 

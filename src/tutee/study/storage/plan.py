@@ -5,10 +5,11 @@ numbers depend on. Conditions with the same model share their runs.
 """
 
 import contextlib
+import dataclasses
 import inspect
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple
 from tutee.errors import InputError
 from tutee.simulation.dotted_keys import declared, references
 from tutee.simulation.settings import NUMERICS_VERSION, Job
-from tutee.study.spec.definition import ONLY_ARM, Condition, Study, StudySize, define
+from tutee.study.spec.definition import ONLY_ARM, Condition, Study, define
 from tutee.study.spec.loading import file_of
 from tutee.tasks.catalogue import registered_objects
 from tutee.tasks.user_code import load_code
@@ -79,15 +80,27 @@ class Plan(NamedTuple):
 
     def jobs(self) -> dict[str, Job]:
         """Returns the distinct runs by key: replicate 0 of every model, then replicate 1, ..."""
+        return dict(self.runs(range(self.study.replicates)))
+
+    def runs(self, replicates: range) -> Iterator[tuple[str, Job]]:
+        """Yields the key and the job of each distinct run of some replicates."""
         firsts = {
             model: self._job(condition)
             for model, condition in zip(self.models, self.study.conditions, strict=True)
         }
-        return {
-            run_key(model, replicate): job._replace(replicate=replicate)
-            for replicate in range(self.study.replicates)
-            for model, job in firsts.items()
-        }
+        for replicate in replicates:
+            for model, job in firsts.items():
+                yield run_key(model, replicate), job._replace(replicate=replicate)
+
+    def later(self) -> range:
+        """Returns the replicates that undecided claims may add."""
+        return range(self.study.replicates, self.study.max_replicates if self.study.claims else 0)
+
+    def with_replicates(self, count: int) -> "Plan":
+        """Returns the plan with more replicates."""
+        most = self.study.max_replicates and max(self.study.max_replicates, count)
+        study = dataclasses.replace(self.study, replicates=count, max_replicates=most)
+        return self._replace(study=study)
 
     def _job(self, condition: Condition) -> Job:
         """Returns replicate 0, without the files and objects that only other conditions need."""
@@ -181,9 +194,15 @@ def stored_study(record: Mapping[str, Any]) -> Study:
 
 
 def continued(record: Mapping[str, Any], plan: Plan) -> Plan:
-    """Returns the plan with its models named as in a folder's record, where they are there."""
-    current = model_names(stored_study(record), record["hashes"])
-    names = dict(zip(current, record["models"], strict=True))
+    """Returns the plan with its models named as in a folder's record, where they are there.
+
+    Where either has left the number of replicates open, it goes on from the folder's.
+    """
+    stored = stored_study(record)
+    is_open = record.get("open_ended") or plan.study.max_replicates
+    if is_open and stored.replicates > plan.study.replicates:
+        plan = plan.with_replicates(stored.replicates)
+    names = dict(zip(model_names(stored, record["hashes"]), record["models"], strict=True))
     return plan._replace(models=[names.get(model, model) for model in plan.models])
 
 
@@ -197,7 +216,7 @@ def differences(record: Mapping[str, Any], plan: Plan) -> list[str]:
     old, new = stored_study(record), plan.study
     found = [
         f"{key}: {getattr(old, key)} there, {getattr(new, key)} here; it can only be raised"
-        for key in StudySize.model_fields
+        for key in ("replicates", "generations")
         if getattr(new, key) < getattr(old, key)
     ]
     kept = {(each.arm, model) for each, model in zip(new.conditions, plan.models, strict=True)}
