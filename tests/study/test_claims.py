@@ -55,7 +55,7 @@ NEVER = EASY | {"id": "H2", "measure": "recovery_time", "expect": "same", "margi
         ({"parts": [{"id": "x"}]}, {}, "id", "move it above"),
         ({"parts": {}}, {}, "parts", "[[claims.parts]]"),
         ({"generations": [[0, 1]] * 501}, {}, "parts", "more than 500 contrasts"),
-        ({"text": "\x1b[2J"}, {}, "text", "printable"),
+        ({"text": "\x1b[2J"}, {}, "text", "control characters"),
         ({"changes": [3]}, {}, "changes", "does not change when"),
         ({"baseline_preset": "parity"}, {}, "baseline_preset", "needs a reproduction"),
         ({}, SWEPT, "where", "culture.cycles is swept"),

@@ -93,6 +93,12 @@ def test_a_cold_threaded_worker_gives_the_same_numbers_though_another_dies(clust
     game = tutee.load("tic-tac-toe", {"replicates": 4, "generations": 3, "population.size": 10})
     assert_same(tutee.run(game, executor=client), run(game))
 
+    claim = {"id": "H", "measure": "fitness_mean", "arm": "culture", "expect": "higher", "value": 0}
+    growing = tiny({"claims": [claim], "max_replicates": 50})
+    grown = tutee.run(growing, executor=client)
+    assert grown.study.replicates == 12
+    assert_same(grown, run(growing))
+
     with pytest.raises(WorkersError):
         tutee.run(study, executor=client, progress=in_turn(cluster.scheduler.kill, client.close))
 

@@ -65,7 +65,7 @@ _REASONS = {
     ): "shown to be below {bound}, the gap that separates {runs} runs",
     (INCONCLUSIVE, "apart"): "not shown to be above or below {bound}, the estimated gap",
     TOO_SMALL: "any effect is shown to be within {small}",
-    INCONCLUSIVE: "not shown to be higher or lower by more than {margin}, nor to be within {small}",
+    INCONCLUSIVE: "not shown to pass the margin of {margin} either way, nor to be too small",
     (INCONCLUSIVE, "same"): "not shown to differ by more than {margin}, nor by less",
 }
 
@@ -211,9 +211,9 @@ def _finding(samples: list[Sample], verdict: str, level: float) -> dict[str, Any
     sample = min(bearing or rest or samples, key=Sample.lead)
     needed = replicates_needed(samples, level) if verdict == INCONCLUSIVE else None
     remarks = _remarks(sample, verdict, first_shown(alone[sample]))
-    if len(samples) > 1:
-        if text := sample.contrast.part.text:
-            remarks[0] = f'in "{text}", {remarks[0]}'
+    if len(samples) > 1 and (text := sample.contrast.part.text):
+        remarks[0] = f'in "{text}", {remarks[0]}'
+    if 0 < len(rest) < len(samples):
         remarks.append(f"{len(samples) - len(rest)} of {len(samples)} contrasts hold by themselves")
     if needed:
         remarks.append(f"about {needed:,} replicates would decide it")

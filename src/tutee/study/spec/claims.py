@@ -1,9 +1,10 @@
 """The form in which a study states its claims. Imports no Numba."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from tutee.declaration import Generation, Section, setting
 from tutee.errors import InputError, unknown
@@ -33,12 +34,12 @@ def _as_windows(value: Any) -> list[list[int]]:
 
 def _one_line(text: str) -> str:
     line = " ".join(text.split())
-    if not line.isprintable():
-        raise ValueError("should hold printable characters only")
+    if any(unicodedata.category(letter) == "Cc" for letter in line):
+        raise ValueError("should hold no control characters")
     return line
 
 
-Text = Annotated[str, BeforeValidator(lambda it: _one_line(it) if isinstance(it, str) else it)]
+Text = Annotated[str, AfterValidator(_one_line)]
 Windows = Annotated[list[list[int]], BeforeValidator(_as_windows)]
 
 
