@@ -14,7 +14,7 @@ from tutee.simulation.settings import Job
 
 
 def next_lesson(job: Job, state: Arrays, pupil: int) -> Table:
-    """A row for each stimulus and imitated node of a pupil of the generation after `state`.
+    """Returns a row for each stimulus and imitated node of a pupil of the next generation.
 
     A pupil that nobody teaches gives no columns.
     """

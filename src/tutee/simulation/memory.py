@@ -106,7 +106,7 @@ def _padded(count: float, unit: int = _COHORT) -> int:
 
 
 def _layers(network: NetworkSettings, task: Dimensions) -> Iterator[tuple[int, int, int]]:
-    """For each layer: its nodes, the nodes and inputs before it, and the most genes of a node."""
+    """Yields each layer's nodes, the nodes and inputs before it, and the most genes of a node."""
     before = sources = task.inputs
     for nodes in [*(size + network.dormant_nodes for size in network.hidden), task.outputs]:
         links = min(sources, math.ceil(network.density * sources) + 2)
@@ -116,7 +116,7 @@ def _layers(network: NetworkSettings, task: Dimensions) -> Iterator[tuple[int, i
 
 
 def _activity(settings: Settings, task: Dimensions, network: float, genes: int) -> float:
-    """The bytes for scoring, teaching or measuring, given those of one agent's network."""
+    """Returns the bytes for scoring, teaching or measuring, given those of one agent's network."""
     agents, culture = settings.population.size, settings.culture
     signals = 4 * task.stimuli * (settings.network.capacity + task.outputs)
     if settings.task.has_examples:  # all agents meet the same stimuli, at once
@@ -142,7 +142,7 @@ def _activity(settings: Settings, task: Dimensions, network: float, genes: int) 
 
 
 def _records(settings: Settings, genes: int, network: float) -> float:
-    """The most bytes of saved agents and genealogy that a worker holds."""
+    """Returns the most bytes of saved agents and genealogy that a worker holds."""
     agents, measures, environment = (
         settings.population.size,
         settings.measures,

@@ -2,7 +2,8 @@
 
 A network sees two inputs for each cell (L4.17): 01 for the opponent's stone, 10 for its own and 11
 for none. So placing a stone turns one input off, and the nodes' sums over the inputs are
-updated stone by stone, and not worked out anew for each board.
+updated stone by stone, and not worked out anew for each board. They are kept as the workspace's
+bias, and a new stone is a stimulus of -1 at its input, in the lane of its game.
 """
 
 import functools
@@ -56,7 +57,7 @@ class GameRecords(NamedTuple):
 
 
 def opened(rules: Rules, beginnings: Integers, agents: int) -> GameRecords:
-    """Games for each agent, begun with beginnings[game, ply]. The agent is to move in each."""
+    """Returns games for each agent, begun with ``beginnings[game, ply]``. The agent is to move."""
     games, plies = beginnings.shape
     moves = np.empty((games, agents, len(rules.cells)), np.uint8)
     moves[:, :, :plies] = beginnings[:, None]
@@ -76,7 +77,7 @@ class GameKernels(NamedTuple):
 
 @functools.cache
 def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
-    """Compile the matches of a game."""
+    """Returns the compiled kernels of a game."""
     stone, has_line, reply = helper(rules.stone), helper(rules.has_line), search_for(rules).reply
     moves, cells = len(rules.moves), len(rules.cells)
     first_input = np.zeros(65, np.uint32)
@@ -84,7 +85,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
 
     @helper
     def input_of(added: int, side: int) -> int:
-        """The input that a stone turns off. Side 0 is the opponent."""
+        """Returns the input that a stone turns off. Side 0 is the opponent."""
         return first_input[index(lowest_one(added))] + index(side)  # type: ignore[no-any-return]
 
     @helper
@@ -95,7 +96,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
         records: GameRecords,
         key: int,
     ) -> tuple[int, int]:
-        """Record the agent's move and the reply to it, and return the stones that they add.
+        """Records the agent's move and the reply to it, and returns the stones that they add.
 
         `turn` is (game, agent, the opponent's stones, the agent's). The second stone is 0 if the
         game is over.
@@ -128,11 +129,13 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
 
     @helper
     def clear(work: Workspace, active: Active) -> None:
+        """Sets these inputs' rows of the stimulus to 0."""
         for k in range(active.total):
             store(work.stimulus, (active.sources[k],), 0.0)
 
     @helper
     def add_to_bias(weights: Floats, active: Active, work: Workspace, plan: Plan) -> None:
+        """Adds the weighted inputs to the bias for good, and clears them."""
         for block in range(plan.blocks):
             nodes = Block(work.blocks[block])
             store(work.bias, (nodes,), add_inputs(weights, nodes, active, work))

@@ -77,7 +77,7 @@ class GameSettings(TaskSettings):
     }
 
     def play_settings(self) -> PlaySettings:
-        """By default the opponent is perfect and a network has an output for each move."""
+        """Returns the default: a perfect opponent, and networks with an output for each move."""
         return PlaySettings(len(self.rules.cells), scores_boards=False)
 
     @model_validator(mode="after")
