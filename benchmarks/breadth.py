@@ -2,7 +2,7 @@
 
 A step is one agent meeting one stimulus, to be scored or taught. Each case's time is divided by its
 steps and by its weights (the larger of its links plus nodes, and a third of its genes), and set
-against the tuned case. Also gives the opponent's hit rate and a connect-four run's peak memory.
+against the usual case. Also gives the opponent's hit rate and a connect-four run's peak memory.
 
 Usage: python benchmarks/breadth.py
 """
@@ -16,8 +16,9 @@ from tutee.simulation.generation import Simulation
 
 BASE = {"replicates": 5, "evolution.mutation_unit": "gene"}
 CASES = {
-    "tuned": {},
+    "usual": {},
     "20 agents": {"population.size": 20},
+    "50 agents": {"population.size": 50},
     "10,000 agents": {"population.size": 10_000, "replicates": 1, "generations": 100},
     "3 bits": {"task.bits": 3},
     "10 bits": {"task.bits": 10, "generations": 50},
@@ -25,7 +26,7 @@ CASES = {
     "three layers": {"network.hidden": [10, 10, 10]},
     "sparse": {"network.hidden": [24], "network.density": 0.3},
     "bloated": {"network.dormant_nodes": 30, "network.dormant_links": 20},
-    "restless markers": {"evolution.marker_mutation": 0.02},
+    "mutating markers": {"evolution.marker_mutation": 0.02},
     "output imitation": {"culture.imitate": "outputs"},
 }
 
@@ -45,15 +46,15 @@ def weight_steps(rows, simulation):
 
 
 def patterns():
-    print(f"{'case':18}{'ns, measures off':>18}{'x tuned':>9}{'ns, measures on':>18}{'x tuned':>9}")
-    tuned = None
+    print(f"{'case':18}{'ns, measures off':>18}{'x usual':>9}{'ns, measures on':>18}{'x usual':>9}")
+    first = None
     for name, settings in CASES.items():
         bare, _, _ = timed(BASE | settings | {"measures.record": []})
         measured, rows, simulation = timed(BASE | settings)
         costs = [seconds / weight_steps(rows, simulation) * 1e9 for seconds in (bare, measured)]
-        tuned = tuned or costs
+        first = first or costs
         cells = (
-            f"{cost:18.3f}{cost / usual:9.2f}" for cost, usual in zip(costs, tuned, strict=True)
+            f"{cost:18.3f}{cost / usual:9.2f}" for cost, usual in zip(costs, first, strict=True)
         )
         print(f"{name:18}{''.join(cells)}", flush=True)
 

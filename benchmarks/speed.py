@@ -1,10 +1,12 @@
-"""Time tutee and the baselines side by side, in turn on one core, and print the ratios.
+"""Times tutee and the baselines side by side, in turn on one core, and prints the ratios.
 
-Needs the ``baselines`` extra. Each round takes about two minutes.
+On a CPU with AVX-512 it does so twice, the second time with Numba and JAX held to AVX2. It needs
+the ``baselines`` extra. The slow works, neat and reproduce, run only if they are named.
 Usage: python benchmarks/speed.py [--rounds N] [--baseline-python PATH] [WORK ...]
 """
 
 import argparse
+import functools
 import json
 import os
 import resource
@@ -15,16 +17,26 @@ import tempfile
 import time
 from pathlib import Path
 
+import llvmlite.binding
+
 import tutee
 
 BASELINES = Path(__file__).with_name("baselines")
-REPLICATES = 20
-# As in the JAX scripts, each weight mutates with chance 0.02. Here structure evolves too.
-SAME_WORK = {"replicates": REPLICATES, "evolution.mutation_unit": "gene", "environment.at": [200]}
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
+# As in the JAX scripts: the error is squared, and each weight mutates with chance 0.02.
+SAME_WORK = {"evolution.mutation_unit": "gene", "culture.error": "squared"}
+SAME_WORK |= {"replicates": 10, "environment.at": [200]}
+CONNECT_FOUR = {"task.kind": "connect-four", "task.lesson": "weighed", "population.size": 50}
+CONNECT_FOUR |= {"replicates": 2}
 UNMEASURED, UNTAUGHT = {"measures.record": []}, {"culture.enabled": False}
-PARITY_JAX = "parity_culture_jax.py --batch map"
+PARITY_JAX = "parity_culture_jax.py --batch map --replicates 5"
 
 
+@functools.cache
 def baseline(command):
     script, *arguments = command.split()
     done = subprocess.run(
@@ -37,8 +49,8 @@ def seconds_per_run(settings):
     tutee.run(tutee.load(SAME_WORK | settings, {"replicates": 1, "generations": 2}), workers=1)
     start = time.process_time()
     results = tutee.run(tutee.load(SAME_WORK | settings), workers=1, progress=False)
-    assert len(results.generations) == REPLICATES * 400
-    return (time.process_time() - start) / REPLICATES
+    assert len(results.generations) == len(results.runs) * 400
+    return (time.process_time() - start) / len(results.runs)
 
 
 def command_seconds(*arguments, **environment):
@@ -84,31 +96,47 @@ def compilation():
 
 
 WORK = {
-    "teaching": (2, against(PARITY_JAX, UNMEASURED)),
-    "measures": (1, against(PARITY_JAX, {})),
-    "evosax": (1, against("parity_evosax.py", UNMEASURED | UNTAUGHT)),
-    "neat": (300, against("parity_neat_python.py", UNMEASURED | UNTAUGHT, "cpu_s")),
-    "tic-tac-toe": (
-        2,
-        against("tictactoe_jax.py", {"task.kind": "tic-tac-toe"} | UNMEASURED | UNTAUGHT),
+    "teaching": against(PARITY_JAX, UNMEASURED),
+    "measures": against(PARITY_JAX, {}),
+    "connect-four": against(PARITY_JAX, CONNECT_FOUR),
+    "large-weights": against(PARITY_JAX, CONNECT_FOUR | {"network.initial_weight": 4.0}),
+    "evosax": against("parity_evosax.py", UNMEASURED | UNTAUGHT),
+    "tic-tac-toe": against(
+        "tictactoe_jax.py", {"task.kind": "tic-tac-toe"} | UNMEASURED | UNTAUGHT
     ),
-    "opponent": (200, opponent),
-    "reproduce": (1 / 3, reproduction),
-    "compile": (1 / 10, compilation),
+    "opponent": opponent,
+    "compile": compilation,
 }
+SLOW_WORK = {
+    "neat": against("parity_neat_python.py", UNMEASURED | UNTAUGHT, "cpu_s"),
+    "reproduce": reproduction,
+}
+
+
+def compare(names):
+    rounds = {name: [] for name in names}
+    for _ in range(ARGS.rounds):
+        baseline.cache_clear()
+        for name in names:
+            rounds[name].append((WORK | SLOW_WORK)[name]())
+    print(f"{'work':14}{'baseline s':>12}{'tutee s':>12}{'ratio':>9}  ratios by round")
+    for name, times in rounds.items():
+        ratios = [theirs / ours for theirs, ours in times]
+        theirs, ours = map(statistics.median, zip(*times, strict=True))
+        ratio, each = statistics.median(ratios), " ".join(f"{r:.3g}" for r in ratios)
+        print(f"{name:14}{theirs:12.3g}{ours:12.3g}{ratio:9.3g}  {each}", flush=True)
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", nargs="*", metavar="WORK", help=", ".join(WORK))
+    parser.add_argument("work", nargs="*", metavar="WORK", help=", ".join(WORK | SLOW_WORK))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--baseline-python", default=sys.executable)
     ARGS = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(f"{'work':12}{'baseline s':>12}{'tutee s':>12}{'ratio':>9}{'target':>9}  ratios by round")
-    for name in ARGS.work or WORK:
-        target, measure = WORK[name]
-        rounds = [measure() for _ in range(ARGS.rounds)]
-        ratios = [theirs / ours for theirs, ours in rounds]
-        theirs, ours = map(statistics.median, zip(*rounds, strict=True))
-        ratio, each = statistics.median(ratios), " ".join(f"{r:.3g}" for r in ratios)
-        print(f"{name:12}{theirs:12.3g}{ours:12.3g}{ratio:9.3g}{target:9.3g}  {each}", flush=True)
+    held = AVX2.items() <= os.environ.items()
+    wider = not held and llvmlite.binding.get_host_cpu_features().get("avx512f")
+    print("Held to AVX2" if held else "AVX-512" if wider else "This CPU", flush=True)
+    compare(ARGS.work or WORK)
+    if wider:
+        subprocess.run([sys.executable, *sys.argv], env=os.environ | AVX2, check=True)
