@@ -1,6 +1,6 @@
-"""Run all that docs/replication.md reports, and rewrite that page's tables and figures.
+"""Runs all that docs/replication.md reports, and rewrites that page's tables and figures.
 
-Resumes like any study. Usage: python studies/replicate.py [RESULTS_FOLDER]
+It resumes like any study. Usage: python studies/replicate.py [RESULTS_FOLDER]
 """
 
 import re
@@ -9,32 +9,31 @@ import sys
 from pathlib import Path
 
 import polars as pl
+import tuning
+from identify import PAPER, PLAN, as_reading, draw
 
 import tutee
 from tutee.analysis.measures import per_run, within
 from tutee.api.reproduction import carry_out, conclude, studies_for
-from tutee.replication.claims import BEFORE
 from tutee.replication.presets import PRESETS
-from tutee.replication.readings import prefix
-from tutee.replication.report import PRESETS_ROW
-from tutee.replication.verdicts import Evidence, judge
-from tutee.simulation.dotted_keys import dotted
+from tutee.replication.readings import claims_by_reading
+from tutee.replication.report import judge_presets
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
-VERDICTS = "supported", "inconclusive", "contradicted"
+BEFORE = 180, 200
+OTHER_SEEDS = 2, 3
+UNSIFTED, UNSIFTED_RUNS = 24, 4
+"""The first so many draws are run whether or not they fit the descriptions."""
 FIGURES = [
     "claims-by-readings",
     "parity-teaching",
     "parity-genotypic",
     "parity-phenotypic",
     "tic-tac-toe-teaching",
-    "tic-tac-toe-genotypic",
     "connect-four-teaching",
-    "parity-single-error",
     "parity-periodic-error",
 ]
-MOST_NAMED = 3
 
 
 def markdown(heads, rows):
@@ -42,75 +41,66 @@ def markdown(heads, rows):
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def tally(verdicts):
-    return [list(verdicts).count(name) for name in VERDICTS]
+def interval(effect, low, high):
+    return f"{effect:+.3f} ({low:+.3f} to {high:+.3f})"
 
 
-def verdict_table(claims, readings, explored):
-    rows = []
-    for claim, text, source, verdict in claims.select("id", "claim", "source", "verdict").rows():
-        others = readings.filter(pl.col("reading") != PRESETS_ROW, id=claim)["verdict"]
-        counts = " / ".join(map(str, tally(others)))
-        rows.append((claim, text, source, f"**{verdict}**", counts, explored[claim]))
-    return markdown(("Id", "Claim", "Source", "Presets", "Other readings", "Exploratory"), rows)
-
-
-def part_table(parts, claims):
-    """The parts that keep a claim from support; all of them where only the correction does."""
-    unsupported = claims.filter(pl.col("verdict") != "supported")["id"].implode()
-    holds = pl.col("verdict") == "supported"
-    blamed = parts.filter(pl.col("id").is_in(unsupported), ~holds | holds.all().over("id"))
-    numbers = blamed.select("id", "part", "difference", "low", "high", "verdict").rows()
-    rows = [
-        (claim, part, f"{mean:+.3f}", f"{low:+.3f} to {high:+.3f}", verdict)
-        for claim, part, mean, low, high, verdict in numbers
-    ]
-    return markdown(("Id", "Part", "Difference", "95% interval", "Before correction"), rows)
-
-
-def rescue_table(claims, readings, explored):
-    """For each claim that the presets do not support, the readings that do."""
-    searched, rows = pl.read_csv(HERE / "search.csv"), []
-    for claim in claims.filter(pl.col("verdict") != "supported")["id"]:
-        names = readings.filter(id=claim, verdict="supported").sort("p_holds")["reading"].to_list()
-        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-        tried = searched.drop_nulls(claim)
-        found = tried.filter(pl.col(claim) == "supported")["combination"]
-        example = f" (first: no. {found[0]})" if len(found) else ""
-        singly = ", ".join(names[:MOST_NAMED]) + more or "none"
-        rows.append((claim, singly, f"{len(found)} of {len(tried)}{example}", explored[claim]))
-    return markdown(
-        ("Id", "Single readings that support it", "Combinations that do", "Exploratory"), rows
-    )
-
-
-def calibration_table(results):
-    rows = []
-    for name, each in results.items():
-        before = within(each.generations, (BEFORE.start, BEFORE.stop))
-        runs = per_run(before, ["fitness_mean"]).group_by("condition")
-        fitness = pl.col("fitness_mean")
-        means = runs.agg(mean=fitness.mean(), error=fitness.std() / pl.len().sqrt()).sort("mean")
-        place, mean, error = means.row(-1)
-        arm, point, settings = each.study.conditions[place]
-        keys, values = [*each.study.arms[arm], *point], dotted(settings)
-        winner = ", ".join(f"`{key.partition('.')[2]}` {values[key]}" for key in keys)
-        size = f"{len(means)} x {each.study.replicates}"
+def verdict_table(claims, others, unsifted):
+    shares, rows = dict(unsifted.group_by("id").agg(pl.mean("holds")).rows()), []
+    for place, claim in enumerate(claims.rows(named=True)):
+        mark = {"yes": "", "partly": " †", "no": " ‡"}[claim["evidence"]]
+        dissent = [v for other in others if (v := other["verdict"][place]) != claim["verdict"]]
         rows.append(
-            (name, size, winner, f"{mean:.3f} ± {error:.3f}", f"{means['mean'].median():.3f}")
+            (
+                claim["id"] + mark,
+                claim["claim"],
+                f"**{claim['verdict']}**",
+                interval(claim["effect"], claim["low"], claim["high"]),
+                claim["runs"],
+                ", ".join(dissent) or "same",
+                "" if claim["agreeing"] is None else f"{claim['agreeing']:.0%}",
+                f"{claim['holds_in']:.0%} / {shares[claim['id']]:.0%}",
+            )
         )
-    return markdown(
-        ("Study", "Points x runs", "Best point", "Its fitness ± s.e.", "Median point"), rows
-    )
+    heads = "Id", "Claim", "Verdict", "Effect (95%)", "Runs", "Other seeds", "Agree", "Holds in"
+    return markdown(heads, rows)
+
+
+def description_table():
+    counts, rows = pl.read_csv(HERE / "identification.csv"), []
+    for each in PLAN["descriptions"]:
+        failing = counts.filter(fails=each["id"])["preset", "draws"].rows()
+        bound = each.get("value", each.get("margin"))
+        threshold = f"{bound:.0%}" if each.get("scale") == "log" else bound
+        ruled_out = ", ".join(f"{draws:,} on {preset}" for preset, draws in failing) or "none"
+        rows.append((each["text"], each["source"], threshold, ruled_out))
+    return markdown(("Description", "Source", "Threshold", "Draws that failed it first"), rows)
+
+
+def tuning_table(folder):
+    rows = []
+    for preset in tuning.BUDGETS:
+        found = tuning.compare(preset, folder)
+        fitness, leads = found["fitness"], found["leads"]
+        rows.append(
+            (
+                preset,
+                "{} x {}, then {}".format(*tuning.BUDGETS[preset]),
+                f"{fitness['evolution']:.3f}",
+                f"{fitness['culture']:.3f}",
+                interval(*leads["evolution"]),
+                f"{interval(*leads['longer'])}, after {found['longer']:,}",
+            )
+        )
+    leads = "Lead at equal generations", "Lead at equal cost"
+    return markdown(("Task", "Draws x runs", "Best evolution", "Best culture", *leads), rows)
 
 
 def control_table(results):
     columns = "fitness_mean", "innate_fitness_mean", "genotypic_diversity"
-    runs = per_run(within(results.generations, (BEFORE.start, BEFORE.stop)), columns)
+    runs = per_run(within(results.generations, BEFORE), columns)
     means = runs.group_by("condition").agg(pl.col(columns).mean())
-    found = results.compare(
-        "fitness_mean", baseline="evolution", generations=(BEFORE.start, BEFORE.stop)
-    )
+    found = results.compare("fitness_mean", baseline="evolution", generations=BEFORE)
     rows = []
     for place, (arm, point, _) in enumerate(results.study.conditions):
         gaps = found.filter(pl.col("task.kind") == point["task.kind"], arm=arm)
@@ -124,36 +114,35 @@ def control_table(results):
     return markdown(heads, sorted(rows, key=lambda row: row[0]))
 
 
+def reproduce(folder, overrides, readings=False):
+    return carry_out(studies_for(folder, (), overrides, readings), None, None)
+
+
+def unsifted_readings(folder):
+    draws, studies = {f"draw-{n}": as_reading(draw(n)) for n in range(UNSIFTED)}, {}
+    for name in PAPER.content["presets"]:
+        study = tutee.load(name, {"replicates": UNSIFTED_RUNS})
+        studies[folder / name] = PRESETS[name].varied(study, draws)
+    return claims_by_reading(by_name(carry_out(studies, None, None)))
+
+
+def by_name(results):
+    return {path.name: each for path, each in results.items()}
+
+
 def main(root="results/replication"):
     root = Path(root)
     folder = root / "reproduce"
-    claims = conclude(folder, carry_out(studies_for(folder, PRESETS, {}, True), None, None))
-    readings, parts = (pl.read_csv(folder / name) for name in ("readings.csv", "claim-parts.csv"))
-    files = [
-        *sorted(HERE.glob("calibration/*.toml")),
-        HERE / "controls.toml",
-        HERE / "exploratory.toml",
+    claims = conclude(folder, reproduce(folder, {}, readings=True)).claims
+    others = [
+        judge_presets(by_name(reproduce(root / f"seed-{seed}", {"seed": seed}))).claims
+        for seed in OTHER_SEEDS
     ]
-    done = carry_out({root / path.stem: tutee.load(path) for path in files}, None, None)
-    results = {path.name: each for path, each in done.items()}
-    controls, exploratory = results.pop("controls"), results.pop("exploratory")
-    confirmed = judge({name: Evidence(name, exploratory, prefix(name)) for name in PRESETS}).claims
-    explored = dict(confirmed.select("id", "verdict").rows())
-
-    literal = readings.filter(reading="most literal")["verdict"]
-    totals = {
-        "The presets": claims["verdict"],
-        "Most literal": literal,
-        "Exploratory, on fresh seeds": confirmed["verdict"],
-    }
+    controls = tutee.run(tutee.load(HERE / "controls.toml"), out=root / "controls")
     tables = {
-        "totals": markdown(
-            ("Reading", *map(str.title, VERDICTS)), [(n, *tally(v)) for n, v in totals.items()]
-        ),
-        "verdicts": verdict_table(claims, readings, explored),
-        "parts": part_table(parts, claims),
-        "rescues": rescue_table(claims, readings, explored),
-        "calibration": calibration_table(results),
+        "verdicts": verdict_table(claims, others, unsifted_readings(root / "unsifted")),
+        "descriptions": description_table(),
+        "tuning": tuning_table(root / "tuning"),
         "controls": control_table(controls),
     }
     page = DOCS / "replication.md"

@@ -6,10 +6,9 @@ import pytest
 
 import tutee
 from tutee.replication.presets import PRESETS
-from tutee.replication.readings import READINGS, changes_of, readings_study
 from tutee.simulation.dotted_keys import dotted
 
-SMALL = "--set", "replicates=3", "--set", "population.size=6", "--workers", "1"
+SMALL = "--set", "replicates=2", "--set", "population.size=6", "--workers", "1"
 
 
 def command(*arguments):
@@ -27,15 +26,11 @@ def test_the_parity_presets_share_all_assumed_settings():
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_arms_differ_in_teaching_alone(name):
-    for study in (tutee.load(name), readings_study(tutee.load(name))):
+    preset = PRESETS[name]
+    for study in (tutee.load(name), preset.varied(tutee.load(name), preset.paper.read("admitted"))):
         values = [dotted(condition.settings) for condition in study.conditions]
         for evolution, culture in zip(values[::2], values[1::2], strict=True):
             assert {key for key in culture if culture[key] != evolution[key]} == {"culture.enabled"}
-
-
-def test_every_reading_changes_some_preset():
-    bases = [tutee.load(name).base for name in PRESETS]
-    assert [r.name for r in READINGS if not any(changes_of(r, base) for base in bases)] == []
 
 
 def test_a_reproduction_with_readings_resumes_and_is_reported_again(tmp_path):
@@ -47,9 +42,11 @@ def test_a_reproduction_with_readings_resumes_and_is_reported_again(tmp_path):
     assert claims["id"].to_list() == ["S1", "S2", "S3", "S4"]
     for claim, verdict in claims.select("id", "verdict").rows():
         assert f"{claim}  {verdict}" in first.stdout
-    assert {"the presets", "most literal", "rank selection"} <= set(readings["reading"])
-    assert "misere reversal" not in readings["reading"]
-    assert not readings["note"].str.contains("withheld").any()
+    admitted = list(PRESETS["parity"].paper.read("admitted"))
+    for claim in claims.rows(named=True):
+        own = readings.filter(id=claim["id"])
+        assert own["reading"].to_list() == admitted
+        assert claim["holds_in"] == pytest.approx(own["holds"].mean())
     page = (tmp_path / "report.html").read_text("utf-8")
     assert all(text in page for text in ("Claims by readings", "Short paper, figure 3"))
     assert "with 50 agents" not in page

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from tutee.api.loading import load
 from tutee.errors import InputError, unknown
 from tutee.replication.presets import DEFAULT_PAPER, PRESETS
-from tutee.replication.readings import readings_study
 from tutee.study.spec.definition import Study
 from tutee.study.storage.folder import Folder, check_free, studies_in
 from tutee.study.storage.plan import Plan
@@ -48,8 +47,11 @@ def studies_for(
     studies = {folder / name: _until_decided(name, overrides) for name in chosen}
     if not parts_of(folder):
         check_free(folder, ours=(*PRESETS, READINGS))
-    if readings:
-        studies |= {folder / READINGS / s.name: readings_study(s) for s in studies.values()}
+    for study in list(studies.values()) if readings else ():
+        preset = PRESETS[study.name]
+        if not (admitted := preset.paper.read("admitted")):
+            raise InputError(f"{preset.paper.name} has no admitted readings; leave --readings out")
+        studies[folder / READINGS / study.name] = preset.varied(study, admitted)
     return studies
 
 

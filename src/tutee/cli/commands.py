@@ -90,7 +90,7 @@ def reproduce(
     ] = None,
     out: Out = None,
     readings: Annotated[
-        bool, Option("--readings", help="Also vary each question that the papers leave open.")
+        bool, Option("--readings", help="Also run every reading that fits the papers' text.")
     ] = False,
     assignments: Set = None,
     workers: Workers = None,

@@ -63,7 +63,7 @@ def reproduce(
     )
     places = shuffled(substream(key, BreedingStream.BIRTH_ORDER), size)
     immigrants = round(evolution.immigrants * size)
-    bred = size - evolution.elites - immigrants
+    bred = max(size - evolution.elites - immigrants, 0)
 
     mates = SCHEMES[evolution.selection](fitness, bred + bred % 2, evolution, key)
     shifted, protect = evolution.crossover_points == "shifted", evolution.protect_outputs
@@ -82,10 +82,9 @@ def reproduce(
     mutate(children, births, mutation, key)
 
     if evolution.elites:
-        births, elites = (
-            places[bred : size - immigrants],
-            ranking(fitness, substream(key, BreedingStream.ELITE_TIES)),
-        )
+        births = places[bred : size - immigrants]
+        merit = np.zeros(size) if evolution.selection == "random" else fitness
+        elites = ranking(merit, substream(key, BreedingStream.ELITE_TIES))
         _place(parents, elites[: len(births)], children, births)
         parents_of[births, 0], parents_of[births, 1] = elites[: len(births)], -1
     if immigrants:

@@ -92,7 +92,11 @@ class EvolutionSettings(Section):
     )
     tournament: int = setting(3, "Agents drawn for each tournament.", ge=1, le=1000)
     elites: int = setting(
-        0, "The fittest agents whose genomes pass on unchanged.", ge=0, le=MAX_AGENTS
+        0,
+        "The fittest agents whose genomes pass on unchanged, as far as immigrants leave room. "
+        "Under random selection they are random too.",
+        ge=0,
+        le=MAX_AGENTS,
     )
     crossover: Share = setting(0.6, "Chance that a pair of parents is crossed over.")
     crossover_points: Literal["same", "shifted"] = setting(

@@ -3,8 +3,9 @@
 Listing them imports nothing slow. docs/claims.md describes the files.
 """
 
+import dataclasses
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from tutee.study.spec.definition import Study
 
 DEFAULT_PAPER = "curran-oriordan"
+SEPARATOR = ": "
+"""Stands between a reading and an arm, in the name of an arm of `Preset.varied`."""
 _KINDS = "stated", "assumed", "chosen"
 
 
@@ -23,6 +26,11 @@ class Paper(NamedTuple):
     name: str
     content: dict[str, Any]
     readings: dict[str, dict[str, Any]]
+    folder: Path
+
+    def read(self, name: str) -> dict[str, Any]:
+        """Returns the content of a further file, which is empty if the paper has none."""
+        return _read(path) if (path := self.folder / f"{name}.toml").exists() else {}
 
 
 class Value(NamedTuple):
@@ -72,18 +80,39 @@ class Preset(NamedTuple):
 
         Its claims are optional, so that any setting can be overridden.
         """
-        from tutee.simulation.dotted_keys import flatten
-
         table = {key: each.value for key, each in self.values().items()}
         if reading is not None:
-            if not isinstance(reading, str) or reading not in self.paper.readings:
-                raise unknown("reading", str(reading), self.paper.readings, "reading")
-            for settings in map(flatten, self.paper.readings[reading]["settings"]):
-                if self.name in settings.pop("presets", [self.name]):
-                    table |= settings
+            readings = self.paper.readings | self.paper.read("admitted")
+            if not isinstance(reading, str) or reading not in readings:
+                raise unknown("reading", str(reading), readings, "reading")
+            table |= self.settings_of(readings[reading])
         shared = self.get("all_claims", {}) | {"optional": True}
         claims = [claim | shared | claim for claim in self.content.get("claims", [])]
         return table | {key: self.get(key, {}) for key in ("arms", "sweep")} | {"claims": claims}
+
+    def settings_of(self, reading: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns what a reading sets in this preset, by dotted key."""
+        from tutee.simulation.dotted_keys import flatten
+
+        found: dict[str, Any] = {}
+        for settings in map(flatten, reading["settings"]):
+            if self.name in settings.pop("presets", [self.name]):
+                found |= settings
+        return found
+
+    def varied(self, study: "Study", readings: Mapping[str, Any]) -> "Study":
+        """Returns a study of this preset, with its arms under each of some readings."""
+        from tutee.study.spec.definition import define
+
+        arms = {
+            name + SEPARATOR + arm: self.settings_of(reading) | keys
+            for name, reading in readings.items()
+            for arm, keys in study.arms.items()
+        }
+        size = min(study.replicates, self.get("reading_replicates", study.replicates))
+        design = {"arms": arms, "replicates": size, "max_replicates": 0, "claims": []}
+        varied = define(f"{self.name}-readings", study.table() | design)
+        return dataclasses.replace(varied, attachments=study.attachments, places=study.places)
 
 
 def read_presets(papers: Path) -> dict[str, Preset]:
@@ -96,15 +125,16 @@ def read_presets(papers: Path) -> dict[str, Preset]:
     return presets
 
 
-def _presets(papers: Path) -> Iterator[Preset]:
-    def read(path: Path) -> dict[str, Any]:
-        return tomllib.loads(path.read_text("utf-8"))
+def _read(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text("utf-8"))
 
+
+def _presets(papers: Path) -> Iterator[Preset]:
     for home in sorted(path.parent for path in papers.glob("*/paper.toml")):
-        readings = {path.stem: read(path) for path in sorted(home.glob("readings/*.toml"))}
-        paper = Paper(home.name, read(home / "paper.toml"), readings)
+        readings = {path.stem: _read(path) for path in sorted(home.glob("readings/*.toml"))}
+        paper = Paper(home.name, _read(home / "paper.toml"), readings, home)
         for name in paper.content["presets"]:
-            yield Preset(name, paper, read(home / f"{name}.toml"))
+            yield Preset(name, paper, _read(home / f"{name}.toml"))
 
 
 PRESETS = read_presets(Path(__file__).parents[1] / "papers")

@@ -1,101 +1,81 @@
-"""Other readings of what the papers leave open, one question at a time."""
+"""Holds runs against a paper's descriptions, and its claims against every admitted reading.
 
-import dataclasses
+Both go by the means over a few runs, with no test: a statement *holds* if the mean of each of its
+contrasts is on the stated side of its margin.
+"""
+
+import contextlib
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
-from tutee.simulation.dotted_keys import declared, dotted, identity, resolve
-from tutee.study.spec.definition import Study, define
+import polars as pl
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
-SLOW_REPLICATES = {"connect-four": 10}
-"""Where a preset's readings have fewer replicates than the preset, to bound their cost."""
+from tutee.analysis.claims import Evidence
+from tutee.analysis.plots import style
+from tutee.analysis.results import Results
+from tutee.analysis.statistics.decisions import INCONCLUSIVE, SUPPORTED, VERDICTS
+from tutee.errors import InputError
+from tutee.replication.presets import PRESETS, SEPARATOR
+from tutee.study.spec.claims import Claim, parse_claims
 
-
-class Times(NamedTuple):
-    """A multiple of the preset's own value."""
-
-    factor: float
-
-
-class Reading(NamedTuple):
-    """Settings that differ from the presets'."""
-
-    name: str
-    settings: Mapping[str, Any]
+_COLUMNS = {"reading": pl.String, "id": pl.String, "preset": pl.String, "holds": pl.Boolean}
+_COLOURS = dict(zip(VERDICTS, (style.BLUE, style.VERMILION, style.ORANGE, style.GREY), strict=True))
 
 
-READINGS = (
-    Reading("tournament of 2", {"evolution.tournament": 2}),
-    Reading("rank selection", {"evolution.selection": "rank"}),
-    Reading("proportional selection", {"evolution.selection": "proportional"}),
-    Reading("two elites", {"evolution.elites": 2}),
-    Reading("mutation per gene", {"evolution.mutation_unit": "gene"}),
-    Reading("mutation per node", {"evolution.mutation_unit": "node"}),
-    Reading("mutation per offspring", {"evolution.mutation_unit": "offspring"}),
-    Reading("initial weights / 4", {"network.initial_weight": Times(0.25)}),
-    Reading("weight bound / 3", {"network.weight_bound": Times(1 / 3)}),
-    Reading("two hidden layers", {"network.hidden": [6, 4]}),
-    Reading("sparse links", {"network.density": 0.6}),
-    Reading("shifted crossover", {"evolution.crossover_points": "shifted"}),
-    Reading("markers mutate at 0.02", {"evolution.marker_mutation": 0.02}),
-    Reading("outputs can be silenced", {"evolution.protect_outputs": False}),
-    Reading("match by label", {"culture.match": "label"}),
-    Reading("match by order", {"culture.match": "order"}),
-    Reading("imitate outputs", {"culture.imitate": "outputs"}),
-    Reading("imitate both", {"culture.imitate": "both"}),
-    Reading("squared error", {"culture.error": "squared"}),
-    Reading("cross-entropy", {"culture.error": "cross-entropy"}),
-    Reading("imitation rate / 4", {"culture.rate": Times(0.25)}),
-    Reading("imitation rate x 10", {"culture.rate": Times(10)}),
-    Reading("cycle is a stimulus", {"culture.cycle": "stimulus"}),
-    Reading("noise of 1", {"culture.noise_size": 1.0}),
-    Reading("phenotype at birth", {"measures.phenotype": "innate"}),
-    Reading("three openings", {"task.openings": 3}),
-    Reading("misere reversal", {"task.reversal": "misere"}),
-    Reading("random ties", {"task.ties": "random"}),
-    Reading("opponent depth 2", {"task.depth": 2}),
-    Reading("lesson of played boards", {"task.lesson": "played"}),
-    Reading(
-        "most literal",
-        {
-            "evolution.selection": "proportional",
-            "evolution.mutation_unit": "gene",
-            "evolution.marker_mutation": 0.02,
-            "evolution.protect_outputs": False,
-            "culture.error": "squared",
-            "culture.cycle": "stimulus",
-            "task.reversal": "misere",
-        },
-    ),
-)
+def descriptions(preset: str, arm: str) -> list[Claim]:
+    """Returns what a preset's paper says of one arm by itself."""
+    tables = PRESETS[preset].paper.read("identification").get("descriptions", [])
+    own = [table for table in tables if preset in table.pop("presets") and arm in table["arm"]]
+    return parse_claims([table | {"arm": arm} for table in own])
 
 
-def changes_of(reading: Reading, base: Mapping[str, Any]) -> dict[str, Any]:
-    """What a reading changes in some base settings. Keys that their task lacks are left out."""
-    settings = resolve(base)
-    values, known = dotted(settings), declared(type(settings.task))
-    changes = {
-        key: values[key] * value.factor if isinstance(value, Times) else value
-        for key, value in reading.settings.items()
-        if key in known
-    }
-    return {} if identity(resolve({**base, **changes})) == identity(settings) else changes
+def holds(evidence: Evidence, claim: Claim) -> bool:
+    """Returns whether the means bear a claim out. Raises InputError if the runs cannot test it."""
+    return all(sample.lead() > 0 for sample in evidence.samples(claim))
 
 
-def prefix(name: str) -> str:
-    """How the names of a reading's two arms begin."""
-    return f"{name}: "
+def claims_by_reading(varied: Mapping[str, Results]) -> pl.DataFrame:
+    """Returns whether each claim holds under each reading whose runs can test it.
+
+    `varied` has the results of `Preset.varied` studies, by preset.
+    """
+    outcomes, rows = {name: results.outcome for name, results in varied.items()}, []
+    for preset, outcome in outcomes.items():
+        table, evidence = PRESETS[preset].table(), Evidence(outcome, outcomes)
+        readings = dict.fromkeys(arm.rpartition(SEPARATOR)[0] for arm in outcome.study.arms)
+        for claim in parse_claims(table["claims"]):
+            for reading in readings:
+                moved = claim.moved({arm: reading + SEPARATOR + arm for arm in table["arms"]})
+                with contextlib.suppress(InputError):
+                    rows.append((reading, claim.id, preset, holds(evidence, moved)))
+    return pl.DataFrame(rows, _COLUMNS, orient="row")
 
 
-def readings_study(published: Study) -> Study:
-    """Both arms of a preset's study, under each reading that differs from it."""
-    arms = {
-        prefix(reading.name) + arm: changes | keys
-        for reading in READINGS
-        if (changes := changes_of(reading, published.base))
-        for arm, keys in published.arms.items()
-    }
-    size = min(published.replicates, SLOW_REPLICATES.get(published.name, published.replicates))
-    design = {"arms": arms, "replicates": size, "max_replicates": 0, "claims": []}
-    varied = define(f"{published.name}-readings", published.table() | design)
-    return dataclasses.replace(varied, attachments=published.attachments, places=published.places)
+def with_agreement(claims: pl.DataFrame, by_reading: pl.DataFrame) -> pl.DataFrame:
+    """Adds to some verdicts the number of readings, and the shares that hold and that agree.
+
+    A reading agrees with ``supported`` if the claim holds in it, and otherwise if it does not.
+    """
+    shares = by_reading.group_by("preset", "id").agg(readings=pl.len(), holds_in=pl.mean("holds"))
+    verdict, share = pl.col("verdict"), pl.col("holds_in")
+    agreeing = (
+        pl.when(verdict == SUPPORTED).then(share).when(verdict != INCONCLUSIVE).then(1 - share)
+    )
+    joined = claims.join(shares, on=["preset", "id"], how="left", maintain_order="left")
+    return joined.with_columns(agreeing=agreeing)
+
+
+def agreement_figure(claims: pl.DataFrame) -> Figure:
+    """Draws, from `with_agreement`, the share of readings in which each claim holds."""
+    claims, layout = claims.drop_nulls("holds_in"), style.Layout()
+    (axes,) = layout.panels([""], 1, 2.4)
+    places, shares = range(claims.height), claims["holds_in"].to_numpy() * 100
+    colours = [_COLOURS[verdict] for verdict in claims["verdict"]]
+    axes.vlines(places, 0, shares, colors=colours, linewidth=1.5)
+    axes.scatter(places, shares, s=22, c=colours, clip_on=False, zorder=3)
+    axes.set_xticks(places, claims["id"].to_list(), rotation=90)
+    axes.set(ylim=(0, 100), ylabel="Readings in which it holds (%)", xlim=(-0.7, len(places) - 0.3))
+    legend = [Patch(color=_COLOURS[v], label=v) for v in VERDICTS if v in claims["verdict"]]
+    note = f"{claims['readings'].max()!s} readings. The colour is the verdict under the presets."
+    return layout.finish(legend, note)

@@ -103,12 +103,10 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        size, evolution = self.population.size, self.evolution
-        if evolution.elites + round(evolution.immigrants * size) > size:
+        if (elites := self.evolution.elites) > (size := self.population.size):
             raise InputError(
-                f"evolution.elites ({evolution.elites}) and evolution.immigrants "
-                f"({evolution.immigrants:g}) come to more than population.size ({size})",
-                "evolution.elites" if evolution.elites else "evolution.immigrants",
+                f"evolution.elites ({elites}) is more than population.size ({size})",
+                "evolution.elites",
             )
         if not self.task.has_examples:
             if self.learning.cycles:

@@ -1,11 +1,18 @@
 """The settings of the tasks and of the changing environment. Imports no Numba or Gymnasium."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import JsonValue, field_validator
 
 from tutee.declaration import CODE, FILE, MAX_GENERATIONS, Generation, Section, Share, setting
+
+PUBLISHED_MODEL: dict[str, Any] = {
+    "network.weight_bound": 60.0,
+    "evolution.tournament": 5,
+    "evolution.elites": 2,
+    "culture.error": "squared",
+}
+"""The defaults that the papers' three tasks share. They follow the presets."""
 
 
 class Dimensions(NamedTuple):
@@ -29,8 +36,8 @@ class TaskSettings(Section):
 
     kind: str
 
-    defaults: ClassVar[Mapping[str, Any]] = {}
-    """Settings of other tables, by dotted key, whose default differs for this kind."""
+    defaults: ClassVar[dict[str, Any]] = {}
+    """The settings, by dotted key, whose default for this kind is not the declared one."""
     changeable: ClassVar[tuple[str, ...]] = ()
     """The keys of this table that a schedule may change."""
     has_examples: ClassVar[bool] = False
@@ -72,15 +79,7 @@ class ParitySettings(TaskSettings):
     bits: int = setting(5, "Bits in a pattern.", ge=1, le=14)
 
     has_examples = True
-    defaults: ClassVar[Mapping[str, Any]] = {
-        "network.initial_weight": 20.0,
-        "network.weight_bound": 60.0,
-        "evolution.tournament": 5,
-        "evolution.mutation_unit": "node",
-        "culture.match": "order",
-        "culture.error": "squared",
-        "culture.rate": 1.0,
-    }
+    defaults = PUBLISHED_MODEL | {"network.initial_weight": 1.5, "culture.rate": 7.4}
 
     def dimensions(self) -> Dimensions:
         return Dimensions(self.bits, 1, 2**self.bits)
@@ -119,7 +118,7 @@ class TableSettings(TaskSettings):
     changeable = ("path", "relabel")
     has_examples = True
     # Many standardised inputs saturate large weights, and a lesson is as long as the table.
-    defaults: ClassVar[Mapping[str, Any]] = {
+    defaults: ClassVar[dict[str, Any]] = {
         "network.initial_weight": 0.5,
         "culture.cycles": 1,
         "culture.rate": 0.1,
@@ -172,7 +171,7 @@ class GymnasiumSettings(TaskSettings):
     )
 
     changeable = ("parameters",)
-    defaults: ClassVar[Mapping[str, Any]] = {
+    defaults: ClassVar[dict[str, Any]] = {
         "population.size": 50,
         "network.initial_weight": 2.0,
         "culture.cycles": 1,
@@ -191,7 +190,7 @@ class PythonSettings(TaskSettings):
 
     changeable = ("parameters",)
     has_examples = True
-    defaults: ClassVar[Mapping[str, Any]] = {"network.initial_weight": 2.0, "culture.rate": 0.25}
+    defaults: ClassVar[dict[str, Any]] = {"network.initial_weight": 2.0, "culture.rate": 0.25}
 
     @field_validator("code")
     @classmethod

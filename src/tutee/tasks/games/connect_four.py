@@ -3,8 +3,7 @@
 A column takes seven bits, from the bottom up. The seventh stays empty, so no line wraps around.
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Literal
 
 from tutee.declaration import setting
 from tutee.tasks.games.rules import GameSettings, PlaySettings, Rules
@@ -58,11 +57,7 @@ class ConnectFourSettings(GameSettings):
         "weighed", "Pupils see every board that their teacher weighs, or only those it plays."
     )
 
-    defaults: ClassVar[Mapping[str, Any]] = {
-        "network.initial_weight": 0.125,
-        "culture.error": "squared",
-        "culture.rate": 0.001,
-    }
+    defaults = GameSettings.defaults | {"network.initial_weight": 0.33, "culture.rate": 0.28}
     rules = Rules(
         name="connect-four",
         columns=7,

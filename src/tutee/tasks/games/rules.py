@@ -5,14 +5,14 @@ move is left. A player's stones are the bits of one integer. Rules are plain fun
 which the opponent and the matches compile.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from collections.abc import Callable
+from typing import ClassVar, Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
 from tutee.declaration import setting
 from tutee.errors import InputError
-from tutee.tasks.settings import Dimensions, TaskSettings
+from tutee.tasks.settings import PUBLISHED_MODEL, Dimensions, TaskSettings
 
 
 class Rules(NamedTuple):
@@ -70,11 +70,7 @@ class GameSettings(TaskSettings):
     )
 
     rules: ClassVar[Rules]
-    defaults: ClassVar[Mapping[str, Any]] = {
-        "network.initial_weight": 2.0,
-        "evolution.tournament": 5,
-        "culture.rate": 0.03,
-    }
+    defaults = PUBLISHED_MODEL | {"task.score": "length"}
 
     def play_settings(self) -> PlaySettings:
         """Returns the default: a perfect opponent, and networks with an output for each move."""

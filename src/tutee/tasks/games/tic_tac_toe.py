@@ -30,6 +30,7 @@ class TicTacToeSettings(GameSettings):
 
     kind: Literal["tic-tac-toe"] = "tic-tac-toe"
 
+    defaults = GameSettings.defaults | {"network.initial_weight": 0.59, "culture.rate": 0.061}
     rules = Rules(
         name="tic-tac-toe",
         columns=3,
