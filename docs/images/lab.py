@@ -18,9 +18,10 @@ with sync_playwright() as playwright:
     page = browser.new_page(viewport={"width": 1366, "height": 800})
     page.goto("http://{}:{}".format(*socket.getsockname()))
     expect(page.locator("#clock")).to_have_text("1 of 400 generations")
-    page.click("#toggle")
+    page.click("#run")
     expect(page.locator("#clock")).to_have_text("400 of 400 generations")
-    expect(page.locator("#toggle")).to_have_text("Run")
+    expect(page.locator("#pause")).to_be_disabled()
+    page.mouse.move(0, 0)
     image = Image.open(io.BytesIO(page.screenshot()))
 image.quantize(256, Image.Quantize.FASTOCTREE).save(
     Path(__file__).with_suffix(".png"), optimize=True

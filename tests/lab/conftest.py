@@ -1,5 +1,6 @@
 """A lab of the tests' own."""
 
+import contextlib
 import threading
 
 import pytest
@@ -8,13 +9,27 @@ from tutee.lab.server import listen, server
 
 
 @pytest.fixture(scope="module")
-def host():
-    """The address and port at which it listens."""
-    lab = server()
-    with listen(0) as socket:
-        serving = threading.Thread(target=lab.run, args=[[socket]], daemon=True)
-        address = "{}:{}".format(*socket.getsockname())
-        serving.start()
+def serving():
+    """A context manager that runs a lab, and gives the address and port at which it listens."""
+
+    @contextlib.contextmanager
+    def serve():
+        lab = server()
+        with listen(0) as socket:
+            thread = threading.Thread(target=lab.run, args=[[socket]], daemon=True)
+            address = "{}:{}".format(*socket.getsockname())
+            thread.start()
+            try:
+                yield address
+            finally:
+                lab.should_exit = True
+                thread.join()
+
+    return serve
+
+
+@pytest.fixture(scope="module")
+def host(serving):
+    """The address and port of a lab that a module's tests share."""
+    with serving() as address:
         yield address
-        lab.should_exit = True
-        serving.join()

@@ -1,5 +1,6 @@
 """The lab as a user meets it, in Chromium."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -10,7 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import tutee
 from tutee.lab.figures import chart
-from tutee.lab.runs import Driver
+from tutee.lab.form import fields
+from tutee.lab.runs import _WORKER, Driver
 
 PATIENCE = 180
 """Seconds. A busy machine may have kernels to compile."""
@@ -59,14 +61,43 @@ def field(page, key):
 
 
 def fill(page, key, text):
-    field(page, key).get_by_role("spinbutton").fill(text)
-    field(page, key).get_by_role("spinbutton").blur()
+    field(page, key).get_by_role("textbox").fill(text)
+    field(page, key).get_by_role("textbox").blur()
 
 
 def run_to_the_end(page, generations):
     page.select_option("#speed", label="Flat out")
     press(page, "Run")
     expect(page.locator("#clock")).to_have_text(f"{generations} of {generations} generations")
+
+
+def download(page, folder):
+    with page.expect_download() as saving:
+        press(page, "Download study")
+    saving.value.save_as(path := folder / saving.value.suggested_filename)
+    return tutee.load(path)
+
+
+def assert_is_preset(study, preset, changes):
+    expected = tutee.load(preset, changes)
+    assert (study.generations, study.conditions) == (expected.generations, expected.conditions)
+
+
+@contextlib.contextmanager
+def busy_worker():
+    """Holds back all work on the runs, as compiling or another tab's run can."""
+    free = threading.Event()
+    _WORKER.submit(free.wait)
+    try:
+        yield
+    finally:
+        free.set()
+
+
+def second_click(page):
+    """The second half of a double click, however long the page has had to answer the first."""
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
 
 
 def test_the_downloaded_study_gives_the_curves_on_the_page(open_lab, tmp_path):
@@ -80,11 +111,8 @@ def test_the_downloaded_study_gives_the_curves_on_the_page(open_lab, tmp_path):
     press(page, "Reverse the world")
     expect(page.locator("#fitness_mean line.change")).to_have_count(1)
     run_to_the_end(page, 30)
-    with page.expect_download() as download:
-        page.get_by_text("Download study").click()
-    download.value.save_as(path := tmp_path / download.value.suggested_filename)
 
-    results = tutee.run(tutee.load(path), workers=1)
+    results = tutee.run(download(page, tmp_path), workers=1)
     assert results.study.conditions[0].settings.population.size == 99
     rows = {arm: results.generations.filter(arm=arm) for arm in results.study.arms}
     assert rows["culture"].filter("change")["generation"].to_list() == [3]
@@ -103,11 +131,136 @@ def test_bad_and_changed_settings_leave_the_run_alone(open_lab):
     expect(field(page, "generations").locator(".fault")).to_contain_text("greater than or equal")
     fill(page, "generations", "50")
     expect(field(page, "generations").locator(".fault")).to_be_empty()
-    expect(page.locator("#notice")).to_contain_text("Press Restart")
+    expect(page.locator("#notice")).to_have_text(re.compile("Press Restart.*generations = 400"))
+    for button in "Run", "Step":
+        press(page, button)
+        expect(page.locator("#restart")).to_be_focused()
     expect(page.locator("#clock")).to_have_text("2 of 400 generations")
     press(page, "Restart")
     expect(page.locator("#clock")).to_have_text("1 of 50 generations")
     expect(page.locator("#notice")).to_be_empty()
+
+
+def test_a_bad_value_stops_every_command_and_is_pointed_out(open_lab, tmp_path):
+    page, downloads = open_lab(), []
+    page.on("download", lambda file: downloads.append(file))
+    table, rate = page.locator("summary", has_text="Culture"), field(page, "culture.rate")
+    table.click()
+    rate.get_by_role("textbox").clear()
+    rate.get_by_role("textbox").press_sequentially("0,1")
+    for key, text in {"generations": "600", "evolution.mutation": "0.3", "seed": "7"}.items():
+        fill(page, key, text)
+    for button in "Run", "Step", "Reverse the world", "Restart", "Download study":
+        table.click()
+        expect(rate).to_be_hidden()
+        press(page, button)
+        expect(rate.get_by_role("textbox")).to_be_focused()
+        expect(rate.locator(".fault")).to_be_in_viewport()
+    expect(rate.locator(".fault")).to_contain_text("no comma")
+    expect(page.locator("#clock")).to_have_text("1 of 400 generations")
+
+    rate.get_by_role("textbox").fill("0.1")  # No pause between the last key and the click.
+    press(page, "Step")
+    expect(page.locator("#clock")).to_have_text("2 of 600 generations")
+    changes = {"generations": 600, "evolution.mutation": 0.3, "seed": 7, "culture.rate": 0.1}
+    assert_is_preset(download(page, tmp_path), "parity", changes)
+    assert len(downloads) == 1
+
+
+def test_numbers_stay_as_typed_and_download_before_the_founders_exist(open_lab, tmp_path):
+    page, seed = open_lab(), 2**53 + 1
+    with busy_worker():
+        box = field(page, "seed").get_by_role("textbox")
+        box.fill(str(seed))
+        box.hover()
+        page.mouse.wheel(0, -100)
+        study = download(page, tmp_path)
+        expect(page.locator("#notice")).to_contain_text("Creating the populations")
+    expect(box).to_have_value(str(seed))
+    assert_is_preset(study, "parity", {"seed": seed})
+
+
+def test_the_form_shows_and_keeps_every_value_of_every_preset(open_lab, tmp_path):
+    page = open_lab()
+    for preset in reversed(page.locator("#preset option").all_text_contents()):
+        old = page.locator("[data-key=seed] input").get_attribute("id")
+        page.select_option("#preset", preset)
+        expect(page.locator(f"[data-key=seed] .shiny-bound-input:not(#{old})")).to_be_visible()
+        boxes = page.locator(".field :is([type=text], [type=range], select)").evaluate_all(
+            "all => all.map(box => [box.closest('.field').dataset.key, box.value])"
+        )
+        offered = fields(preset)
+        assert [text for _, text in boxes] == [
+            str(offered[key].value).strip("[]") for key, _ in boxes
+        ]
+        assert ("task.score" in dict(boxes)) != preset.startswith("parity")
+        assert_is_preset(download(page, tmp_path), preset, {})
+
+
+def test_no_click_meant_to_stop_a_run_starts_it(open_lab):
+    page = open_lab()
+    page.select_option("#speed", label="2 a second")
+    press(page, "Run")
+    press(page, "Pause")
+    expect(page.locator("#run")).to_be_enabled()
+    second_click(page)
+    # Commands keep their order, so once this one shows, the click has had its effect.
+    press(page, "Reverse the world")
+    expect(page.locator("#fitness_mean line.change")).to_have_count(2)
+    assert page.locator("#run").is_enabled()
+
+    fill(page, "generations", "3")
+    press(page, "Restart")
+    expect(page.locator("#clock")).to_have_text("1 of 3 generations")
+    run_to_the_end(page, 3)
+    expect(page.locator("#run")).to_be_enabled()
+    second_click(page)  # On Run, whose run ended between the two clicks.
+    page.locator("#pause").click(force=True)
+    page.get_by_role("tab", name="Lesson").click()
+    expect(page.get_by_alt_text("pupil 0 of generation")).to_be_visible()
+    assert page.locator("#run").is_enabled()
+    assert page.locator("#clock").text_content() == "3 of 3 generations"
+
+
+def test_a_double_click_drops_one_stone(open_lab):
+    page = open_lab()
+    page.get_by_role("tab", name="Play").click()
+    page.select_option("#preset", "connect-four")
+    expect(page.locator(".board .free")).to_have_count(42)
+    column = page.locator(".board [data-move='3']").first
+    with busy_worker():  # The second click comes before the answer,
+        column.click()
+        column.click()
+    expect(page.locator(".board .yours")).to_have_count(1)
+    second_click(page)  # or after it.
+    press(page, "Step")
+    expect(page.locator("#clock")).to_have_text("2 of 400 generations")
+    assert page.locator(".board .yours").count() == 1
+
+
+def test_a_panel_never_opens_on_an_old_picture(open_lab):
+    page = open_lab()
+    page.get_by_role("tab", name="Champion").click()
+    expect(page.get_by_alt_text("champion of generation 0")).to_be_visible()
+    expect(page.locator(".chart")).to_have_count(0)
+    with busy_worker():
+        page.get_by_role("tab", name="Lesson").click()
+        expect(page.locator(".pictures img")).to_have_count(0)
+    expect(page.get_by_alt_text("pupil 0 of generation 1")).to_be_visible()
+    with busy_worker():
+        press(page, "Restart")
+        expect(page.locator(".pictures img")).to_have_count(0)
+
+
+def test_the_page_says_when_its_server_is_gone(browser, serving):
+    with browser.new_context() as context:
+        page = context.new_page()
+        with serving() as host:
+            page.goto(f"http://{host}", timeout=PATIENCE * 1000)
+            expect(page.locator("#clock")).to_have_text("1 of 400 generations")
+            expect(page.locator("#disconnected")).to_be_hidden()
+        expect(page.get_by_role("alert")).to_contain_text("server is gone")
+        expect(page.locator("#run")).to_be_disabled()
 
 
 def test_a_slider_follows_its_box_and_not_the_tab_key(open_lab):
@@ -116,7 +269,7 @@ def test_a_slider_follows_its_box_and_not_the_tab_key(open_lab):
     page.focus("#preset")
     for _ in range(4):
         page.keyboard.press("Tab")
-    for role in "slider", "spinbutton":
+    for role in "slider", "textbox":
         expect(field(page, "population.size").get_by_role(role)).to_have_value("40")
 
 
@@ -170,7 +323,7 @@ def test_each_tab_has_its_own_run_which_pauses_and_ends_with_it(open_lab, monkey
     expect(first.locator("#clock")).not_to_have_text("1 of 400 generations")
     press(first, "Pause")
     press(first, "Run")
-    expect(first.locator("#toggle")).to_have_text("Pause")
+    expect(first.locator("#pause")).to_be_enabled()
     press(second, "Step")
     expect(second.locator("#clock")).to_have_text("2 of 400 generations")
     assert not ended.is_set()

@@ -30,6 +30,13 @@ def test_every_choice_is_taken():
             assert read("parity", {key: entry}).faults == {}
 
 
+@pytest.mark.parametrize(("text", "rate"), [(" 7.4 ", 7.4), (".5", 0.5), ("5e-05", 0.00005)])
+def test_numbers_are_read_as_typed(text, rate):
+    study = read("parity", {"culture.rate": text, "seed": str(2**63 - 1)}).study
+    settings = study.conditions[1].settings
+    assert (settings.culture.rate, settings.seed) == (rate, 2**63 - 1)
+
+
 def test_entries_become_settings():
     entries = {"environment.at": " 10, 20 [30]", "network.hidden": "", "culture.rate": 1}
     entries |= {"measures.record": None}  # What Shiny makes of no ticks.
@@ -45,9 +52,13 @@ def test_entries_become_settings():
         ("measures.record", ["structure", "mine.py:measure"], "should be from"),
         ("evolution.crossover", 3, "should be less than or equal to 1"),
         ("evolution.crossover", None, "should be a number"),
-        ("evolution.crossover", float("nan"), "finite"),
-        ("evolution.crossover", True, "valid number"),
-        ("seed", 1.5, "integer"),
+        ("evolution.crossover", "1e999", "finite"),
+        ("evolution.crossover", "nan", "should be a number"),
+        ("evolution.crossover", "0,1", "no comma"),
+        ("seed", "1.5", "whole number"),
+        ("seed", str(2**63), "less than"),
+        ("generations", "1.000", "whole number"),
+        ("generations", "1,000", "whole number"),
         ("generations", 0, "greater than or equal to 1"),
         ("generations", 2001, "at most 2,000"),
         ("environment.at", "soon", "whole numbers"),

@@ -44,13 +44,14 @@ def test_the_default_rival_is_the_last_that_tried_to_win():
     assert runs.view().match.reversed_share == 1
 
 
-def test_a_game_keeps_its_rival_and_ignores_illegal_moves():
+def test_a_game_keeps_its_rival_and_ignores_illegal_and_late_moves():
     runs = runs_of("tic-tac-toe")
     runs.new_game(ChampionId("culture", LATEST))
-    runs.move(4)
+    runs.move(4, 0)
     match = runs.view().match
     runs.step(3)
-    runs.move(4)
+    runs.move(4, 2)
+    runs.move(match.position.legal[0], 0)  # Chosen on a board that has since changed.
     assert runs.view().match == match
     assert len(match.position.moves) == 2
 
@@ -90,7 +91,7 @@ def test_the_driver_reports_a_failure_and_carries_on():
         driver.submit(lambda runs: 1 / 0)
         assert (await reports.get()).notice == "The run failed: division by zero"
         driver.start(tutee.load("parity", SMALL))
-        driver.toggle()
+        driver.play(True)
         while (report := await reports.get()).view.generation < 12:
             assert report.notice == ""
         assert not report.playing

@@ -171,11 +171,12 @@ def board(position: Position, moves: int) -> TagList:
 
 
 def _cell(number: int, move: int, position: Position) -> Tag:
+    turn = f"[{move}, {len(position.moves)}]"
     side = "free" if not number else "yours" if number % 2 else "its"
     return tags.button(
         number or None,
         {"aria-label": f"move {move}, {side}", "data-move": move},
         class_=f"{side} last" if number == len(position.moves) > 0 else side,
         disabled=move not in position.legal,
-        onclick=f"Shiny.setInputValue('move', {move}, {{priority: 'event'}})",
+        onclick=f"Shiny.setInputValue('move', {turn}, {{priority: 'event'}})",
     )

@@ -71,13 +71,24 @@ def fields(preset: str) -> dict[str, Field]:
     """Returns the settings that a preset's form offers, by dotted key."""
     study = tutee.load(preset)
     settings = study.conditions[0].settings
-    values = dotted(settings) | {"generations": study.generations}
+    values = _values(study)
     infos = {"generations": StudySize.model_fields["generations"], **declared(type(settings.task))}
     fixed = {*_LEFT_OUT, *(key for arm in study.arms.values() for key in arm)}
     offered = (
         _field(key, infos[key], values[key]) for key in infos if key in values.keys() - fixed
     )
     return {each.key: each for each in offered if each.choices or not _is_text(infos[each.key])}
+
+
+def replaced(old: tutee.Study, new: tutee.Study) -> dict[str, Any]:
+    """Returns the old values of the settings in which two studies differ, by dotted key."""
+    values = _values(new)
+    return {key: value for key, value in _values(old).items() if value != values.get(key)}
+
+
+def _values(study: tutee.Study) -> dict[str, Any]:
+    """The arms' own settings are not in the form, and every other is the same in all arms."""
+    return dotted(study.conditions[0].settings) | {"generations": study.generations}
 
 
 def _is_text(info: FieldInfo) -> bool:
@@ -125,11 +136,20 @@ def _value(field: Field, entry: Any) -> Any:
         if not all(re.fullmatch(r"[0-9]{1,9}", number) for number in numbers):
             raise InputError("should be whole numbers with commas between, as in 10, 20", field.key)
         return [int(number) for number in numbers]
-    if not isinstance(entry, int | float):
-        raise InputError("should be a number", field.key)
-    if field.key in MAXIMA and entry > MAXIMA[field.key]:
+    return entry if isinstance(field.value, bool) else _number(field, str(entry).strip())
+
+
+def _number(field: Field, text: str) -> float:
+    """Reads a number exactly as typed. A comma is refused, since 1,500 can mean two things."""
+    if not isinstance(field.value, int):
+        if not re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text):
+            raise InputError("should be a number, with a point and no comma, as in 0.1", field.key)
+        return float(text)
+    if not re.fullmatch(r"[+-]?[0-9]{1,100}", text):
+        raise InputError("should be a whole number, with no point or comma, as in 10", field.key)
+    if field.key in MAXIMA and int(text) > MAXIMA[field.key]:
         raise InputError(f"should be at most {MAXIMA[field.key]:,} in the lab", field.key)
-    return entry
+    return int(text)
 
 
 def _study_or_error(preset: str, changes: Mapping[str, Any]) -> tutee.Study | InputError:

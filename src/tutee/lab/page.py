@@ -29,6 +29,10 @@ SLIDERS = {
 }
 """With the step of each."""
 MAIN = *SLIDERS, "environment.at", "generations", "seed"
+_DISCONNECTED = (
+    "The lab's server is gone, and this run with it. "
+    "Start tutee lab again if it has stopped, and open the address that it prints."
+)
 
 
 def page() -> Tag:
@@ -53,12 +57,14 @@ def page() -> Tag:
     head = ui.head_content(
         tags.link(rel="icon", href="data:,"),
         ui.include_css(Path(__file__).with_name("page.css"), method="inline"),
+        ui.include_js(Path(__file__).with_name("page.js"), method="inline"),
     )
     return ui.page_sidebar(
         sidebar,
         head,
         ui.busy_indicators.use(spinners=False, pulse=False, fade=False),
         _controls(),
+        tags.div(_DISCONNECTED, id="disconnected", role="alert", hidden=True),
         ui.output_text("notice"),
         tabs,
         window_title="tutee lab",
@@ -69,13 +75,15 @@ def page() -> Tag:
 
 def _controls() -> Tag:
     return tags.div(
-        ui.input_action_button("toggle", "Run", class_="btn-primary"),
+        # Two buttons, since one that changed its meaning could do so just before a click.
+        ui.input_action_button("run", "Run", class_="btn-primary single-click"),
+        ui.input_action_button("pause", "Pause", disabled=True),
         ui.input_action_button("step", "Step"),
         ui.input_action_button("reverse", "Reverse the world"),
         ui.input_action_button("restart", "Restart"),
         ui.input_select("speed", "Speed", SPEEDS, selected=str(SPEED)),
         ui.output_text("clock"),
-        ui.download_button("download", "Download study"),
+        ui.input_action_button("download", "Download study", class_="single-click"),
         class_="bar",
     )
 
@@ -121,7 +129,7 @@ def _play() -> TagChild:
             ui.input_action_button("new_game", "New game"),
             class_="bar",
         ),
-        tags.div(ui.output_ui("rival_is"), ui.output_ui("board"), class_="game"),
+        tags.div(ui.output_ui("rival_is"), ui.output_ui("board"), class_="game single-click"),
     ]
 
 
@@ -133,6 +141,11 @@ def entry_id(key: str, version: int) -> str:
 def fault_id(key: str) -> str:
     """Returns the id of the output for a field's error message."""
     return f"fault_{key.replace('.', '_')}"
+
+
+def entry_selector(key: str) -> str:
+    """Returns a CSS selector whose first match is a field's input."""
+    return f"[data-key='{key}'] :is(input, select)"
 
 
 def form(fields: Mapping[str, Field], version: int) -> TagList:
@@ -158,7 +171,7 @@ def _row(field: Field, version: int) -> Tag:
 
 
 def _input(field: Field, name: str, label: TagList) -> Tag:
-    key, _, value, choices, least, most = field
+    key, value, choices = field.key, field.value, field.choices
     if choices and isinstance(value, list):
         return ui.input_checkbox_group(name, label, choices, selected=value)
     if choices:
@@ -167,13 +180,13 @@ def _input(field: Field, name: str, label: TagList) -> Tag:
         return ui.input_text(name, label, ", ".join(map(str, value)))
     if isinstance(value, bool):
         return ui.input_checkbox(name, label, value)
-    step = SLIDERS.get(key, 1 if isinstance(value, int) else 0.01)
-    box = ui.input_numeric(name, label, value, min=least, max=most, step=step)
+    # A browser's number box drops commas, rounds long numbers and changes with the mouse wheel.
+    box = ui.input_text(name, label, str(value))
     return _with_slider(box, field, name) if key in SLIDERS else box
 
 
 def _with_slider(box: Tag, field: Field, name: str) -> Tag:
-    """Adds a native slider to a number box. Shiny's would move whenever Tab passes over it."""
+    """Adds a native slider to a number's box. Shiny's would move whenever Tab passes over it."""
     step = SLIDERS[field.key]
     slider = tags.input(
         {"type": "range", "aria-label": field.key},
@@ -184,7 +197,7 @@ def _with_slider(box: Tag, field: Field, name: str) -> Tag:
         oninput=f"$('#{name}').val(this.value)",
         onchange=f"$('#{name}').change()",
     )
-    follow = "if (event.target.type == 'number') this.lastElementChild.value = event.target.value"
+    follow = "if (isFinite(event.target.value)) this.lastElementChild.value = +event.target.value"
     box.append(slider)
     box.attrs.update(oninput=follow)
     return box.add_class("sliding")

@@ -62,6 +62,7 @@ class View(NamedTuple):
     """Those so far, and those planned."""
     kept: list[int]
     """The generations before the latest whose champions are kept."""
+    selected: ChampionId | PupilId | None
     pictures: list[Picture] | None
     """Of the agent that is selected, if there is one."""
     match: Match | None
@@ -102,9 +103,10 @@ class ArmRuns:
         """Clears the board for a game against a champion, or with None ends the game."""
         self._rival, self._match = rival, None
 
-    def move(self, move: int) -> None:
-        """Makes a move, unless it is illegal, as the second of a double click may be."""
-        if (match := self._current_match()) and move in match.position.legal:
+    def move(self, move: int, stones: int) -> None:
+        """Makes a move, if it is legal and the board still has the `stones` that the user saw."""
+        match = self._current_match()
+        if match and move in match.position.legal and stones == len(match.position.moves):
             position = match.champion.play([*match.position.moves[::2], move])
             self._match = match._replace(position=position)
 
@@ -116,7 +118,8 @@ class ArmRuns:
         planned = study.conditions[0].settings.environment.planned(max(study.generations, done + 1))
         changes = sorted({*past, *planned})
         kept = [champion.generation for champion in self._first.champions[:-1]]
-        return View(study, done, rows, changes, kept, self._pictures(), self._current_match())
+        pictures, match = self._pictures(), self._current_match()
+        return View(study, done, rows, changes, kept, self._selected, pictures, match)
 
     def _pictures(self) -> list[Picture] | None:
         if isinstance(self._selected, PupilId):
@@ -155,6 +158,8 @@ class Driver:
     def __init__(self, publish: Callable[[DriverStatus], Awaitable[None]], speed: float) -> None:
         self.speed = speed
         """Generations a second."""
+        self.restarting = False
+        """Whether a `start` is queued, so that the latest status is of abandoned runs."""
         self._publish = publish
         self._commands: asyncio.Queue[Callable[[], None]] = asyncio.Queue()
         self._arms: ArmRuns | None = None
@@ -169,13 +174,14 @@ class Driver:
             self._arms, self._playing, self._max_steps = None, False, 1
             self._arms = ArmRuns(study)
 
+        self.restarting = True
         self._commands.put_nowait(create)
 
-    def toggle(self) -> None:
-        """Starts or pauses the runs."""
+    def play(self, playing: bool) -> None:
+        """Sets the runs going, or with False pauses them."""
 
         def switch(_: ArmRuns) -> None:
-            self._playing, self._stepped = not self._playing, time.monotonic() - FRAME_SECONDS
+            self._playing, self._stepped = playing, time.monotonic() - FRAME_SECONDS
 
         self.submit(switch)
 
@@ -203,13 +209,14 @@ class Driver:
     async def _next_commands(self) -> list[Callable[[], None]]:
         """Returns the queued commands, or waits for one until the next frame is due."""
         pause = self._stepped + max(FRAME_SECONDS, 1 / self.speed) - time.monotonic()
+        commands = []
         if self._commands.empty():
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(pause if self._playing else None):
-                    return [await self._commands.get()]
-        return [self._commands.get_nowait() for _ in range(self._commands.qsize())] or [
-            self._advance
-        ]
+                    commands.append(await self._commands.get())
+        commands += [self._commands.get_nowait() for _ in range(self._commands.qsize())]
+        self.restarting = False
+        return commands or [self._advance]
 
     def _execute(self, commands: list[Callable[[], None]]) -> DriverStatus:
         try:
