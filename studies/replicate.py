@@ -14,7 +14,7 @@ from identify import PAPER, PLAN, as_reading, draw
 
 import tutee
 from tutee.analysis.measures import per_run, within
-from tutee.api.reproduction import carry_out, conclude, studies_for
+from tutee.api.reproduction import run_studies, studies_for, write_verdicts
 from tutee.replication.presets import PRESETS
 from tutee.replication.readings import claims_by_reading
 from tutee.replication.report import judge_presets
@@ -115,7 +115,7 @@ def control_table(results):
 
 
 def reproduce(folder, overrides, readings=False):
-    return carry_out(studies_for(folder, (), overrides, readings), None, None)
+    return run_studies(studies_for(folder, (), overrides, readings), None, None)
 
 
 def unsifted_readings(folder):
@@ -123,7 +123,7 @@ def unsifted_readings(folder):
     for name in PAPER.content["presets"]:
         study = tutee.load(name, {"replicates": UNSIFTED_RUNS})
         studies[folder / name] = PRESETS[name].varied(study, draws)
-    return claims_by_reading(by_name(carry_out(studies, None, None)))
+    return claims_by_reading(by_name(run_studies(studies, None, None)))
 
 
 def by_name(results):
@@ -133,7 +133,7 @@ def by_name(results):
 def main(root="results/replication"):
     root = Path(root)
     folder = root / "reproduce"
-    claims = conclude(folder, reproduce(folder, {}, readings=True)).claims
+    claims = write_verdicts(folder, reproduce(folder, {}, readings=True)).claims
     others = [
         judge_presets(by_name(reproduce(root / f"seed-{seed}", {"seed": seed}))).claims
         for seed in OTHER_SEEDS

@@ -31,7 +31,12 @@ def judged(*arguments, **options):
         (1, {}, "supported", "shown to be higher by more than 0"),
         (-1, {"expect": "lower", "margin": 0.5}, "supported", "lower by more than 0.5"),
         (-1, {}, "contradicted", "shown to be lower"),
-        (0.2, {}, "supported", "yet it is below 0.351, the least that 20 runs could detect"),
+        (
+            0.2,
+            {},
+            "supported",
+            "yet it is below 0.351, the size that 20 runs find one time in three",
+        ),
         (-0.2, {}, "contradicted", "shown to be lower"),
         (0, {}, "too small", "within 0.351, the least that 20 runs"),
         (0, {"original_runs": 10}, "too small", "within 0.51"),

@@ -221,3 +221,15 @@ def test_what_was_learned_can_be_written_into_genes(agents, anatomy):
     dormant = np.array([plain.dormant(genome) for genome in unpack(genomes)])
     assert (written.values[dormant] == before[dormant]).all()
     assert abs(with_learning(genomes, learned, 0.25).values).max() == 0.25
+
+
+@pytest.mark.parametrize("control", [{"selection": "random"}, {"tournament": 1}])
+def test_without_selection_the_elites_are_not_the_fittest(control):
+    changes = {"selection": "tournament", "elites": 500} | control
+    _, _, parents_of = bred(1000, crossover=0.0, **changes)
+    assert_rate((parents_of[:, 0] >= 500).sum(), 1000, 0.5)
+
+
+def test_elites_give_way_to_immigrants():
+    _, _, parents_of = bred(10, elites=2, immigrants=0.9)
+    assert sorted(parents_of[:, 0]) == [-1] * 9 + [9]

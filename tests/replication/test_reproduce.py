@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -78,3 +79,14 @@ def test_a_misspelt_preset_is_refused(tmp_path):
     refused = command("reproduce", "parity", "tictactoe", "--out", tmp_path / "out")
     assert (refused.returncode, (tmp_path / "out").exists()) == (2, False)
     assert "did you mean 'tic-tac-toe'" in refused.stderr
+
+
+def test_the_report_says_where_the_model_departs_from_the_preset(tmp_path):
+    short = "--set", "generations=2", "--set", "reading=tuned-evolution", "--set", "seed=5"
+    assert command("reproduce", "parity-single", "--out", tmp_path, *SMALL, *short).returncode == 0
+    remark = re.search(
+        "depart from the preset: (.*)", (tmp_path / "report.html").read_text("utf-8")
+    )
+    assert "network.initial_weight = 20.0" in remark[1]
+    assert "seed" not in remark[1]
+    assert PRESETS["parity"].departures(tutee.load("parity")) == ""

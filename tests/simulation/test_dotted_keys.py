@@ -97,7 +97,7 @@ def test_a_whole_number_given_for_a_rate_reaches_kernels_as_a_float():
         ({"task.kind": ["parity"]}, "unknown task.kind"),
         ({"task.depth": 3}, "task.depth is a setting of connect-four, but task.kind is 'parity'"),
         ({"network.initial_weight": 31}, "initial_weight (31) is above weight_bound (30)"),
-        ({"evolution.elites": 7, "evolution.immigrants": 0.5}, "more than population.size (12)"),
+        ({"evolution.elites": 13}, "more than population.size (12)"),
         ({"culture.choice": "parent", "culture.peers": 0.5}, "a parent is never a peer"),
         ({"task.kind": "tic-tac-toe", "task.openings": 10}, "tic-tac-toe has 9"),
         ({"network.hidden": [200, 200]}, "404 nodes; the limit is 256"),

@@ -19,7 +19,7 @@ from tutee.analysis.statistics.decisions import (
     VERDICTS,
     Sample,
     decide,
-    first_shown,
+    first_verdict,
     replicates_needed,
 )
 from tutee.analysis.statistics.paired import LEVEL
@@ -92,6 +92,7 @@ class Verdicts(NamedTuple):
             .then(pl.lit("withheld"))
             .otherwise("verdict"),
             note=note.str.strip_prefix(WITHHELD),
+            scale=pl.col("contrast").str.extract(r"^\(?(log|spread)\(").fill_null(""),
         )
 
     def totals(self) -> str:
@@ -198,7 +199,7 @@ def _numbers(sample: Sample) -> dict[str, Any]:
 
 
 def _part(name: str, sample: Sample) -> dict[str, Any]:
-    part, verdict = sample.contrast.part, first_shown(sample.shown(LEVEL))
+    part, verdict = sample.contrast.part, first_verdict(sample.shown(LEVEL))
     row = {"id": name, "part": part.text, "verdict": verdict, "expect": part.expect}
     return row | {"evidence": "no" if part.description else "yes"} | _numbers(sample)
 
@@ -209,8 +210,9 @@ def _finding(samples: list[Sample], verdict: str, level: float) -> dict[str, Any
     rest = [sample for sample in samples if not alone[sample][SUPPORTED]]
     bearing = [sample for sample in rest if alone[sample].get(verdict)]
     sample = min(bearing or rest or samples, key=Sample.lead)
-    needed = replicates_needed(samples, level) if verdict == INCONCLUSIVE else None
-    remarks = _remarks(sample, verdict, first_shown(alone[sample]))
+    estimable = verdict == INCONCLUSIVE and sample.n >= LEAST_REPLICATES
+    needed = replicates_needed(samples, level) if estimable else None
+    remarks = _remarks(sample, verdict, first_verdict(alone[sample]))
     if len(samples) > 1 and (text := sample.contrast.part.text):
         remarks[0] = f'in "{text}", {remarks[0]}'
     if 0 < len(rest) < len(samples):
@@ -223,7 +225,7 @@ def _finding(samples: list[Sample], verdict: str, level: float) -> dict[str, Any
 def _remarks(sample: Sample, verdict: str, alone: str) -> list[str]:
     """Returns the reason for a verdict, and what qualifies it. `alone` is that uncorrected."""
     margin, bound, runs = sample.margin, sample.bound, sample.contrast.part.original_runs
-    least = f"{bound:.3g}, the least that {runs} runs could detect"
+    least = f"{bound:.3g}, the size that {runs} runs find one time in three"
     small = least if bound > margin else f"the margin of {margin:.3g}"
     reason = _REASONS.get((verdict, str(sample.expect))) or _REASONS[verdict]
     reason = reason.format(runs=runs, margin=f"{margin:.3g}", bound=f"{bound:.3g}", small=small)

@@ -19,6 +19,7 @@ import polars as pl
 
 from tutee.analysis.selection import Window
 from tutee.errors import InputError, unknown
+from tutee.simulation.settings import MEASURES
 from tutee.study.spec.contrasts import AT_A_CHANGE, OF_A_RUN
 from tutee.study.storage.outcome import Outcome
 
@@ -33,18 +34,7 @@ _ROUNDING = 1e-6
 LABELS = {
     "fitness_mean": "Mean fitness",
     "fitness_best": "Best fitness",
-    "innate_fitness_mean": "Mean fitness before teaching",
-    "genotypic_diversity": "Genotypic diversity",
-    "phenotypic_diversity": "Phenotypic diversity",
-    "innate_phenotypic_diversity": "Phenotypic diversity at birth",
-    "situated_diversity": "Situated diversity",
-    "scale_free_diversity": "Scale-free diversity",
-    "lexicon_agreement": "Lexicon agreement",
-    "hidden_nodes": "Hidden nodes",
-    "verbal_nodes": "Verbal nodes",
-    "links": "Links",
-    "dormant_share": "Dormant share of genes",
-    "weight_magnitude": "Mean weight magnitude",
+    **{column: text for columns in MEASURES.values() for column, text in columns.items()},
     "wins": "Wins (agent's line)",
     "draws": "Draws (no line)",
     "losses": "Losses (opponent's line)",

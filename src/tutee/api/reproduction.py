@@ -61,7 +61,7 @@ def _until_decided(name: str, overrides: Mapping[str, Any]) -> Study:
     return load(name, {"max_replicates": cap, **overrides})
 
 
-def carry_out(
+def run_studies(
     studies: Mapping[Path, Study], workers: int | None, scheduler: str | None
 ) -> dict[Path, "Results"]:
     """Runs the studies in turn, after checking that every folder can take its study."""
@@ -78,7 +78,7 @@ def carry_out(
         return {path: opened.run(study, path) for path, study in studies.items()}
 
 
-def conclude(folder: Path, loaded: Mapping[Path, "Results"]) -> "Verdicts":
+def write_verdicts(folder: Path, loaded: Mapping[Path, "Results"]) -> "Verdicts":
     """Writes the verdicts and the report on every study in the folder. Returns the verdicts.
 
     Results that are not among `loaded` are read from disk.

@@ -99,7 +99,7 @@ def reproduce(
     allow_code: AllowCode = False,
 ) -> None:
     """Rerun the published experiments, adding replicates until the papers' claims are decided."""
-    from tutee.api.reproduction import carry_out, conclude, studies_for
+    from tutee.api.reproduction import run_studies, studies_for, write_verdicts
 
     out = out or Path("results", "reproduce")
     studies = studies_for(out, names or (), overrides(assignments), readings)
@@ -109,8 +109,8 @@ def reproduce(
         _print_cost(_estimate_costs(studies), workers)
     if dry_run:
         return
-    results = carry_out(studies, workers, scheduler)
-    _print_verdicts(conclude(out, results), out)
+    results = run_studies(studies, workers, scheduler)
+    _print_verdicts(write_verdicts(out, results), out)
     print(f"Report: {out / 'report.html'}")
     _exit_if_failed(each.runs for each in results.values())
 
@@ -166,8 +166,12 @@ def presets(
     if name is None:
         rows = ((each.name, each.paper.name, each.title) for each in PRESETS.values())
         _print_rows(("preset", "paper", "experiment"), rows)
-        papers = {each.paper.name: each.paper.readings for each in PRESETS.values()}
-        readings = [(key, of, each["title"]) for of in papers for key, each in papers[of].items()]
+        readings = []
+        for paper in {each.paper.name: each.paper for each in PRESETS.values()}.values():
+            readings += [(key, paper.name, each["title"]) for key, each in paper.readings.items()]
+            if names := list(paper.read("admitted")):
+                what = f"Each of the {len(names)} that --readings runs"
+                readings.append((f"{names[0]}, ...", paper.name, what))
         print()
         return _print_rows(("--set reading=", "paper", "settings"), readings)
 
@@ -206,10 +210,10 @@ def status(folder: Dir) -> None:
 @app.command()
 def report(folder: Dir) -> None:
     """Write report.html, figures/ and claims.csv from the runs that are done."""
-    from tutee.api.reproduction import conclude, parts_of
+    from tutee.api.reproduction import parts_of, write_verdicts
 
     if parts_of(folder):
-        conclude(folder, {})
+        write_verdicts(folder, {})
     else:
         _write_report(tutee.open(folder), folder)
     print(f"Report: {folder / 'report.html'}")
@@ -371,7 +375,9 @@ def _write_report(results: "tutee.Results", folder: Path) -> Path:
     from tutee.replication.presets import preset_of
 
     if preset := preset_of(results.study):
-        chapter = page.Chapter(results, preset.title, preset.figures)
+        chapter = page.Chapter(
+            results, preset.title, preset.figures, preset.departures(results.study)
+        )
         return page.write_report(folder, [chapter], title=preset.title, verdicts=results.verdicts)
     return results.report(folder)
 
@@ -379,7 +385,8 @@ def _write_report(results: "tutee.Results", folder: Path) -> Path:
 def _print_verdicts(verdicts: "Verdicts", folder: Path) -> None:
     """Prints each claim's verdict, the reasons for all but support, and the totals."""
     claims, heads = verdicts.for_reading(), ("id", "verdict", "effect", "low", "high", "runs")
-    _print_rows((*heads, "claim"), claims.select(*heads, "claim").rows())
+    shown = claims.select(*heads, *["holds_in"] * ("holds_in" in claims), "claim")
+    _print_rows(tuple(shown.columns), shown.rows())
     reasons = claims.remove(verdict="supported").group_by("note", maintain_order=True).agg("id")
     lines = [f"{', '.join(names)}: {note}." for note, names in reasons.rows()]
     print("", *lines, f"{verdicts.totals()}: {folder / 'claims.csv'}", sep="\n")

@@ -95,7 +95,7 @@ class Workspace(NamedTuple):
     """[node]: how many those are."""
 
 
-class Plan(NamedTuple):
+class PassPlan(NamedTuple):
     """How many blocks and single nodes a pass has."""
 
     blocks: int
@@ -137,7 +137,7 @@ def sigmoid(x: Lanes) -> Lanes:
 
 
 @helper
-def plan_pass(weights: Floats, links: Integers, anatomy: Anatomy, work: Workspace) -> Plan:
+def plan_pass(weights: Floats, links: Integers, anatomy: Anatomy, work: Workspace) -> PassPlan:
     """Lists the wanted nodes and those that feed them, which become wanted too, and sets the bias.
 
     `weights` and `links` are one cohort's.
@@ -164,11 +164,11 @@ def plan_pass(weights: Floats, links: Integers, anatomy: Anatomy, work: Workspac
             work.in_block[node], work.singles[index(singles)] = from_inputs != 0, node
             alone = work.fan_in[node] > 0 or node >= hidden or not from_inputs
             singles += work.wanted[node] and alone
-    return Plan(blocks, singles)
+    return PassPlan(blocks, singles)
 
 
 @helper
-def plan_outputs(networks: Networks, cohort: int, work: Workspace) -> Plan:
+def plan_outputs(networks: Networks, cohort: int, work: Workspace) -> PassPlan:
     """Plans a pass in which the outputs are wanted."""
     for node in range(len(work.wanted)):
         work.wanted[node] = node >= networks.anatomy.hidden
@@ -219,7 +219,7 @@ def add_inputs(weights: Floats, nodes: Block, active: Active, work: Workspace) -
 
 @helper
 def forward(
-    weights: Floats, anatomy: Anatomy, active: Active, work: Workspace, plan: Plan, linear: bool
+    weights: Floats, anatomy: Anatomy, active: Active, work: Workspace, plan: PassPlan, linear: bool
 ) -> None:
     """Sets `work.activity`.
 

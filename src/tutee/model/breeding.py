@@ -83,7 +83,7 @@ def reproduce(
 
     if evolution.elites:
         births = places[bred : size - immigrants]
-        merit = np.zeros(size) if evolution.selection == "random" else fitness
+        merit = fitness if evolution.selects else np.zeros(size)
         elites = ranking(merit, substream(key, BreedingStream.ELITE_TIES))
         _place(parents, elites[: len(births)], children, births)
         parents_of[births, 0], parents_of[births, 1] = elites[: len(births)], -1

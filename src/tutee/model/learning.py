@@ -45,7 +45,7 @@ from tutee.compiled.lanes import (
 from tutee.compiled.streams import LessonStream, fork, shuffle, substream
 from tutee.model.activation import (
     Active,
-    Plan,
+    PassPlan,
     Stimuli,
     Workspace,
     forward,
@@ -146,17 +146,17 @@ def partners(pupils: Networks, lesson: Lesson) -> Integers:
 @helper
 def _find_partners(pupils: Networks, lesson: Lesson, found: Integers) -> None:
     hidden, nodes = pupils.anatomy.hidden, found.shape[1]
-    listening = scratch((nodes,), np.int64)
+    verbal_in = scratch((nodes,), np.int64)
     for pupil in range(pupils.agents):
         if pupil % LANES == 0:
             for node in range(nodes):
-                listening[node] = (
+                verbal_in[node] = (
                     verbal_lanes(pupils, pupil // LANES, node) if node < hidden else -1
                 )
         teacher, next_verbal = lesson.teacher_of[pupil], 0
         for node in range(nodes):
             partner = NOBODY
-            if teacher != NOBODY and listening[node] >> pupil % LANES & 1:
+            if teacher != NOBODY and verbal_in[node] >> pupil % LANES & 1:
                 imitated = lesson.imitated[index(teacher)]
                 if lesson.by_order and node < hidden:
                     while next_verbal < hidden and not imitated[index(next_verbal)]:
@@ -176,7 +176,7 @@ def _find_partners_alone(pupils: Networks, lesson: Lesson, found: Integers) -> N
 @kernel
 def _learn(pupils: Networks, lesson: Lesson, method: Method, key: int, group: _Group) -> int:
     anatomy, (values, lengths) = pupils.anatomy, lesson.stimuli
-    work, s = new_workspace(anatomy), anatomy.inputs + anatomy.hidden + 1
+    work, s_row = new_workspace(anatomy), anatomy.inputs + anatomy.hidden + 1
     rates = scratch((len(work.sums), LANES), np.float32)
     passed = scratch((len(work.sums), LANES), np.float32)
     _find_partners(pupils, lesson, group.partners)
@@ -196,7 +196,7 @@ def _learn(pupils: Networks, lesson: Lesson, method: Method, key: int, group: _G
         _mark_links(group, work, anatomy.inputs * dense, passed)
         if listed != (owner, dense):
             listed, inverted = (owner, dense), dense and _mostly_ones(shown)
-            _list_inputs(shown, inverted, s, group.active)
+            _list_inputs(shown, inverted, s_row, group.active)
         if inverted:
             _invert(group.weights, anatomy, work, plan)
 
@@ -205,11 +205,11 @@ def _learn(pupils: Networks, lesson: Lesson, method: Method, key: int, group: _G
             shuffle(fork(order_key, done // length), group.order[:length])
             for turn in range(min(length, steps - done)):
                 step = index(group.order[turn])
-                heard = _add_noise(group.targets, step, method, fork(noise_key, done + turn))
-                row, errors = group.active[step], _Errors(group.targets[heard], rates, passed)
+                targets = _add_noise(group.targets, step, method, fork(noise_key, done + turn))
+                row, errors = group.active[step], _Errors(group.targets[targets], rates, passed)
                 active, share = Active(row[2:], signed(row[0]), signed(row[1])), 1
                 if inverted:
-                    store(work.stimulus, (s,), -active.ones)
+                    store(work.stimulus, (s_row,), -active.ones)
                 else:
                     show(shown[step], active, work)
                 forward(group.weights, anatomy, active, work, plan, False)
@@ -292,7 +292,7 @@ def _set_targets(
     """
     (first, stop, length), threshold = span, group.links.shape[1] - 1
     for node in range(len(rates)):
-        heard = lanes = 0
+        taught = lanes = 0
         for pupil in range(first, stop if node < len(group.links) else first):
             teacher, partner = lesson.teacher_of[pupil], group.partners[pupil, node]
             lanes |= 1 << pupil % LANES
@@ -303,16 +303,16 @@ def _set_targets(
                 continue
             if partner != NOBODY:
                 for step in range(length):
-                    others = load(group.targets, (step, node)) if heard else fill(0.0)
+                    others = load(group.targets, (step, node)) if taught else fill(0.0)
                     signal = lesson.signals[step, index(partner), index(teacher)]
                     store(group.targets, (step, node), where(lanes, signal, others))
-                heard |= lanes
+                taught |= lanes
             lanes = 0
-        for step in range(0 if heard else length):
+        for step in range(0 if taught else length):
             store(group.targets, (step, node), 0.0)
-        heard &= group.links[node, threshold] if heard else 0
-        wanted[node] = heard != 0
-        store(rates, (node,), where(heard, rate, 0.0))
+        taught &= group.links[node, threshold] if taught else 0
+        wanted[node] = taught != 0
+        store(rates, (node,), where(taught, rate, 0.0))
 
 
 @helper
@@ -346,19 +346,19 @@ def _mostly_ones(stimuli: Floats) -> bool:
 
 
 @helper
-def _list_inputs(stimuli: Floats, inverted: bool, s: int, rows: NDArray[np.uint16]) -> None:
+def _list_inputs(stimuli: Floats, inverted: bool, s_row: int, rows: NDArray[np.uint16]) -> None:
     """Fills `_Group.active`. For inverted weights it lists the inputs that are 0, and then s."""
     for step in range(len(stimuli)):
         row = rows[step]
         if inverted:
             zeros = list_equal(stimuli[step], np.float32(0), row[2:])
-            row[0], row[1], row[2 + zeros] = zeros, zeros + 1, s
+            row[0], row[1], row[2 + zeros] = zeros, zeros + 1, s_row
         else:
             _, row[0], row[1] = list_active(stimuli[step], row[2:])
 
 
 @helper
-def _invert(weights: Floats, anatomy: Anatomy, work: Workspace, plan: Plan) -> None:
+def _invert(weights: Floats, anatomy: Anatomy, work: Workspace, plan: PassPlan) -> None:
     """Turns the blocks' weights into v, with s = 0, and their bias into b."""
     for block in range(plan.blocks):
         nodes = Block(work.blocks[block])
@@ -412,7 +412,12 @@ def _change(work: Workspace, nodes: Any, errors: _Errors, method: Method, fed: b
 
 @helper
 def _correct_singles(
-    group: _Group, anatomy: Anatomy, work: Workspace, plan: Plan, errors: _Errors, method: Method
+    group: _Group,
+    anatomy: Anatomy,
+    work: Workspace,
+    plan: PassPlan,
+    errors: _Errors,
+    method: Method,
 ) -> None:
     """Passes errors back, and changes the weights between nodes."""
     for single in range(plan.singles - 1, -1, -1):

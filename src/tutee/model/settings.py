@@ -94,7 +94,7 @@ class EvolutionSettings(Section):
     elites: int = setting(
         0,
         "The fittest agents whose genomes pass on unchanged, as far as immigrants leave room. "
-        "Under random selection they are random too.",
+        "Without selection, they are random too.",
         ge=0,
         le=MAX_AGENTS,
     )
@@ -118,6 +118,11 @@ class EvolutionSettings(Section):
     )
     immigrants: Share = setting(0.0, "Share of each generation that is made of new founders.")
     lamarckian: bool = setting(False, "Write what parents learned into the genes they pass on.")
+
+    @property
+    def selects(self) -> bool:
+        """Whether fitness bears on who becomes a parent."""
+        return self.selection != "random" and (self.selection, self.tournament) != ("tournament", 1)
 
     def idle(self) -> set[str]:
         conditional = {

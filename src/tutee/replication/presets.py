@@ -4,6 +4,7 @@ Listing them imports nothing slow. docs/claims.md describes the files.
 """
 
 import dataclasses
+import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -99,6 +100,22 @@ class Preset(NamedTuple):
             if self.name in settings.pop("presets", [self.name]):
                 found |= settings
         return found
+
+    def departures(self, study: "Study") -> str:
+        """Returns a sentence on how a study's model differs from this preset's, or else ""."""
+        from tutee.simulation.dotted_keys import dotted
+        from tutee.study.spec.definition import define
+
+        ours = {c.arm: dotted(c.settings) for c in define(self.name, self.table()).conditions}
+        changed = {
+            f"{key} = {json.dumps(value, ensure_ascii=False)}": None
+            for arm, _, settings in study.conditions
+            for key, value in dotted(settings).items()
+            if arm in ours
+            and key not in ("seed", "measures.record")
+            and value != ours[arm].get(key)
+        }
+        return f"These runs depart from the preset: {', '.join(changed)}." if changed else ""
 
     def varied(self, study: "Study", readings: Mapping[str, Any]) -> "Study":
         """Returns a study of this preset, with its arms under each of some readings."""

@@ -31,7 +31,7 @@ def descriptions(preset: str, arm: str) -> list[Claim]:
 
 
 def holds(evidence: Evidence, claim: Claim) -> bool:
-    """Returns whether the means bear a claim out. Raises InputError if the runs cannot test it."""
+    """Returns whether a claim holds in the means. Raises InputError if the runs cannot test it."""
     return all(sample.lead() > 0 for sample in evidence.samples(claim))
 
 

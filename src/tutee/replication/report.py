@@ -56,4 +56,5 @@ def judge_presets(results: Mapping[str, Results]) -> Verdicts:
 def _chapter(name: str, results: Results) -> Chapter:
     preset = PRESETS[name]
     title = preset.title if preset_of(results.study) else f"{name}, with other settings"
-    return Chapter(results, title, preset.figures)
+    remarks = preset.get("remark", ""), preset.departures(results.study)
+    return Chapter(results, title, preset.figures, " ".join(remarks).strip())

@@ -1,7 +1,7 @@
 """The measures that `measures.record` can name. Each gives some columns of a generation's row.
 
-To build one in, write a function of a `MeasureInput` and list it in `BUILT_IN`; then name it in
-`simulation.settings.MEASURES`, which must not import Numba and so cannot read this list.
+To build one in, write a function of a `MeasureInput` and list it in `BUILT_IN`; then list its
+columns in `simulation.settings.MEASURES`, which must not import Numba and so cannot read this list.
 """
 
 import functools

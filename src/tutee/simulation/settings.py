@@ -16,22 +16,32 @@ from tutee.model.settings import (
 from tutee.tasks.settings import EnvironmentSettings, ParitySettings, TaskSettings
 from tutee.tasks.user_code import Attachments
 
-MEASURES = (
-    "innate_fitness",
-    "genotypic_diversity",
-    "phenotypic_diversity",
-    "structure",
-    "situated_diversity",
-    "scale_free_diversity",
-    "lexicon_agreement",
-)
+MEASURES = {
+    "innate_fitness": {"innate_fitness_mean": "Mean fitness before teaching"},
+    "genotypic_diversity": {"genotypic_diversity": "Genotypic diversity"},
+    "phenotypic_diversity": {
+        "phenotypic_diversity": "Phenotypic diversity",
+        "innate_phenotypic_diversity": "Phenotypic diversity at birth",
+    },
+    "structure": {
+        "hidden_nodes": "Hidden nodes",
+        "verbal_nodes": "Verbal nodes",
+        "links": "Links",
+        "dormant_share": "Dormant share of genes",
+        "weight_magnitude": "Mean weight magnitude",
+    },
+    "situated_diversity": {"situated_diversity": "Situated diversity"},
+    "scale_free_diversity": {"scale_free_diversity": "Scale-free diversity"},
+    "lexicon_agreement": {"lexicon_agreement": "Lexicon agreement"},
+}
+"""What ``measures.record`` can name: each measure's columns, with their labels."""
 
 
 class MeasureSettings(Section):
     """What is recorded. Nothing here changes the course of a run."""
 
     record: Annotated[list[str], CODE] = setting(
-        list(MEASURES[:4]),
+        list(MEASURES)[:4],
         f"Measures taken in each generation, from {', '.join(MEASURES)}, or your own as "
         "'file.py:function'. Fitness is always recorded.",
         max_length=64,

@@ -82,6 +82,8 @@ class Chapter(NamedTuple):
     title: str
     figures: Mapping[str, str] = MappingProxyType({})
     """For some of the named curves, the published figure of which each is the counterpart."""
+    remark: str = ""
+    """Stands above the verdicts on its claims."""
 
 
 class Panel(NamedTuple):
@@ -171,7 +173,9 @@ def write_report(
     return path
 
 
-def _chapter(results: Reportable, title: str, published: Mapping[str, str]) -> dict[str, Any]:
+def _chapter(
+    results: Reportable, title: str, published: Mapping[str, str], remark: str
+) -> dict[str, Any]:
     """Returns what the template shows of one study."""
     study, runs = results.outcome.study, results.outcome.runs
     unfinished = (
@@ -183,6 +187,7 @@ def _chapter(results: Reportable, title: str, published: Mapping[str, str]) -> d
     done = (runs["status"] == "done").sum()
     return {
         "title": title,
+        "remark": remark,
         "results": results,
         "published": published,
         "done": done,

@@ -73,7 +73,7 @@ class Sample:
         return lead / self.moments.sd if self.moments.sd else math.copysign(math.inf, lead)
 
 
-def shown_of_all(samples: Sequence[Sample], level: float, *size: Any) -> Shown:
+def verdicts_shown(samples: Sequence[Sample], level: float, *size: Any) -> Shown:
     """Returns what is shown of a claim. `size` is as for `Sample.shown`.
 
     Support needs every contrast. Any one can give another verdict, so there they share the level.
@@ -87,7 +87,7 @@ def shown_of_all(samples: Sequence[Sample], level: float, *size: Any) -> Shown:
     return {SUPPORTED: holds, CONTRADICTED: fails, TOO_SMALL: small}
 
 
-def first_shown(shown: Shown) -> str:
+def first_verdict(shown: Shown) -> str:
     """Returns the first verdict that is shown."""
     return next((verdict for verdict in shown if shown[verdict]), INCONCLUSIVE)
 
@@ -102,7 +102,9 @@ def decide(claims: Mapping[str, Sequence[Sample]]) -> dict[str, str]:
     for allowed in ((SUPPORTED, CONTRADICTED), (TOO_SMALL,)):
         while undecided := [name for name in claims if verdicts[name] == INCONCLUSIVE]:
             level = LEVEL / len(undecided)
-            shown = {name: shown_of_all(claims[name], level) for name in undecided if claims[name]}
+            shown = {
+                name: verdicts_shown(claims[name], level) for name in undecided if claims[name]
+            }
             if not (new := {name: v for name in shown for v in allowed if shown[name][v]}):
                 break
             verdicts |= new
@@ -115,6 +117,6 @@ def replicates_needed(samples: Sequence[Sample], level: float) -> int | None:
         return None
     sizes = np.concatenate([np.arange(10, 100) * 10**power for power in range(5)])
     sizes = sizes[(n < sizes) & (sizes <= MAX_REPLICATES)]
-    shown = shown_of_all(samples, level, sizes, POWER_ALLOWANCE)
+    shown = verdicts_shown(samples, level, sizes, POWER_ALLOWANCE)
     enough = sizes[shown[SUPPORTED] | shown[CONTRADICTED] | shown[TOO_SMALL]]
     return int(enough[0]) if len(enough) else None

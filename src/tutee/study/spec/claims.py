@@ -85,7 +85,7 @@ class Part(Section):
         None, "It can be tested only if the world changes at just these generations."
     )
     original_runs: int = setting(
-        20, "Runs an arm of the study whose resolution defines `too small`.", ge=2, le=100_000
+        20, "Runs in each arm of the original study, for `too small`.", ge=2, le=100_000
     )
     description: bool = setting(
         False, "It served to choose the model, and so its verdict is no evidence."

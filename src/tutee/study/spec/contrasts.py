@@ -19,12 +19,6 @@ _ALWAYS = (
     *("fitness_mean", "fitness_best", "chance", "reversed_share"),
     *("evaluations", "learning_steps", "diversity_sample"),
 )
-_COLUMNS = {name: [name] for name in MEASURES} | {
-    "innate_fitness": ["innate_fitness_mean"],
-    "phenotypic_diversity": ["phenotypic_diversity", "innate_phenotypic_diversity"],
-    "structure": ["hidden_nodes", "verbal_nodes", "links", "dormant_share", "weight_magnitude"],
-}
-"""For each entry of ``measures.record``."""
 _OF_A_GAME = "wins", "draws", "losses"
 _OF_A_TABLE = (
     "held_out_chance",
@@ -144,7 +138,7 @@ def _check_side(side: Side, part: Part, study: Study) -> None:
     has_own = any(":" in entry for entry in settings.measures.record)
     known = [*OF_A_RUN, *columns(settings)]
     if name not in known and not (has_own and name.startswith("own_")):
-        for entry in (entry for entry in _COLUMNS if name in _COLUMNS[entry]):
+        for entry in (entry for entry in MEASURES if name in MEASURES[entry]):
             raise InputError(f"{name} is not recorded; add {entry!r} to measures.record", "measure")
         if name in (*_OF_A_GAME, *_OF_A_TABLE):
             raise InputError(f"{name} is not recorded on this task; name another", "measure")
@@ -171,7 +165,7 @@ def _check_side(side: Side, part: Part, study: Study) -> None:
 def columns(settings: Settings) -> list[str]:
     """Returns the built-in columns that runs may record. A table's depend on its target too."""
     task, recorded = settings.task, settings.measures.record
-    names = [*_ALWAYS, *(column for entry in recorded for column in _COLUMNS.get(entry, ()))]
+    names = [*_ALWAYS, *(column for entry in recorded for column in MEASURES.get(entry, ()))]
     names += _OF_A_GAME if isinstance(task, GameSettings) else ()
     names += _OF_A_TABLE if isinstance(task, TableSettings) and task.held_out else ()
     return names

@@ -30,7 +30,7 @@ from tutee.compiled.lanes import (
 from tutee.compiled.streams import RandomPlayerStream, below, fork, substream
 from tutee.model.activation import (
     Active,
-    Plan,
+    PassPlan,
     Stimuli,
     Workspace,
     add_inputs,
@@ -134,7 +134,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
             store(work.stimulus, (active.sources[k],), 0.0)
 
     @helper
-    def add_to_bias(weights: Floats, active: Active, work: Workspace, plan: Plan) -> None:
+    def add_to_bias(weights: Floats, active: Active, work: Workspace, plan: PassPlan) -> None:
         """Adds the weighted inputs to the bias for good, and clears them."""
         for block in range(plan.blocks):
             nodes = Block(work.blocks[block])
@@ -143,7 +143,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
 
     @helper
     def choose(
-        weights: Floats, anatomy: Anatomy, work: Workspace, plan: Plan, boards: Integers
+        weights: Floats, anatomy: Anatomy, work: Workspace, plan: PassPlan, boards: Integers
     ) -> Lanes:
         """Returns each lane's legal move with the strongest output, the first of equals."""
         if not scores_boards:
