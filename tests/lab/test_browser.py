@@ -156,6 +156,11 @@ def test_a_bad_value_stops_every_command_and_is_pointed_out(open_lab, tmp_path):
         press(page, button)
         expect(rate.get_by_role("textbox")).to_be_focused()
         expect(rate.locator(".fault")).to_be_in_viewport()
+    page.locator(".collapse-toggle").click()
+    expect(rate).to_be_hidden()
+    press(page, "Run")
+    expect(rate.get_by_role("textbox")).to_be_focused()
+    expect(rate.locator(".fault")).to_be_in_viewport()
     expect(rate.locator(".fault")).to_contain_text("no comma")
     expect(page.locator("#clock")).to_have_text("1 of 400 generations")
 

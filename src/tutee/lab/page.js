@@ -1,14 +1,17 @@
 // What the lab's page does in the browser. The server decides everything else.
 
-// Takes the user to a control, and unfolds its table if need be.
+// Takes the user to a control, and unfolds its table and the sidebar if need be.
 Shiny.addCustomMessageHandler("point", ({ selector }) => {
   const control = document.querySelector(selector);
+  const point = () => {
+    control.focus({ focusVisible: true });
+    control.scrollIntoView({ block: "center" });
+  };
   control.closest("details")?.setAttribute("open", "");
-  if (control.closest(".sidebar-collapsed") && control.closest(".sidebar")) {
-    document.querySelector(".collapse-toggle").click();
-  }
-  control.focus({ focusVisible: true });
-  control.scrollIntoView({ block: "center" });
+  const folded = control.closest(".sidebar-collapsed > .sidebar");
+  if (!folded) return point();
+  folded.addEventListener("bslib.sidebar", point, { once: true }); // Sent once it has slid open.
+  document.querySelector(".collapse-toggle").click();
 });
 
 Shiny.addCustomMessageHandler("save", ({ name, text }) => {
