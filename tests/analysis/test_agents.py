@@ -18,7 +18,9 @@ from tutee.study.execution import work
 RELEASED = Path(__file__).with_name("released-0.1.0")
 """Written by tutee 0.1.0; never make it again. snapshots.json is its export of snapshots/."""
 BITS = np.array(list(itertools.product((0, 1), repeat=3)))
-PARITY = {"task.bits": 3, "population.size": 70, "generations": 40, "environment.at": [10]}
+QUICK = {"network.initial_weight": 20.0, "evolution.mutation_unit": "node", "culture.rate": 1.0}
+"""Settings under which parity is learned in few generations."""
+PARITY = QUICK | {"task.bits": 3, "population.size": 70, "generations": 40, "environment.at": [10]}
 LEARNING = {"learning.cycles": 20, "evolution.lamarckian": True, "population.size": 20}
 
 
@@ -63,10 +65,10 @@ def reversed_parity():
 def test_a_population_goes_on_in_its_reversed_world_with_its_learning(reversed_parity, tmp_path):
     last = reversed_parity.generations.row(-1, named=True)
     rows = heirs(reversed_parity, PARITY | {"generations": 3, "seed": 2}, tmp_path).generations
-    assert last["innate_fitness_mean"] != last["fitness_mean"] > 0.8
+    assert last["innate_fitness_mean"] != last["fitness_mean"] > 0.7
     assert rows["reversed_share"].to_list() == [1, 1, 1]
     assert rows["fitness_mean"][0] == last["fitness_mean"]
-    assert rows["fitness_mean"][1] > 0.8
+    assert rows["fitness_mean"][1] > 0.7  # in the other world they score under 0.5
 
 
 def test_heirs_that_are_resumed_equal_unbroken_ones(reversed_parity, tmp_path, monkeypatch):

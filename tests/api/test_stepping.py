@@ -149,6 +149,7 @@ def test_a_lesson_lists_the_nodes_that_move_toward_the_teacher(culture):
         generations=2,
         network={"density": 0.6, "dormant_links": 0, "initial_weight": 2.0},
         culture={"error": "cross-entropy", "rate": 0.3, "cycles": 20, **culture},
+        evolution={"elites": 0, "mutation": 0.2},  # so that children differ from their parents
         measures__snapshots=[1],
     )
     run = tutee.Run(study, "culture").step()

@@ -127,7 +127,12 @@ class Preset(NamedTuple):
             for arm, keys in study.arms.items()
         }
         size = min(study.replicates, self.get("reading_replicates", study.replicates))
-        design = {"arms": arms, "replicates": size, "max_replicates": 0, "claims": []}
+        design: dict[str, Any] = {
+            "arms": arms,
+            "replicates": size,
+            "max_replicates": 0,
+            "claims": [],
+        }
         varied = define(f"{self.name}-readings", study.table() | design)
         return dataclasses.replace(varied, attachments=study.attachments, places=study.places)
 

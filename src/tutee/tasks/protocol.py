@@ -75,6 +75,7 @@ class Task(ABC):
 
     >>> import numpy as np
     >>> from tutee.model.activation import respond, shared
+    >>> from tutee.tasks.protocol import Assessment, Dimensions, Task
     >>> class High(Task):
     ...     dimensions, cases = Dimensions(inputs=1, outputs=1, stimuli=1), 1
     ...
