@@ -186,7 +186,7 @@ def test_parents_are_drawn_as_the_scheme_says(scheme, fitness, shares):
 )
 def test_elites_pass_unchanged_and_immigrants_are_new(agents, elites, immigrants):
     parents, children, parents_of = bred(
-        agents, mutation=1.0, elites=elites, immigrants=immigrants / agents
+        agents, mutation=1.0, elites=elites, selection="rank", immigrants=immigrants / agents
     )
     unchanged = (children.values == parents.values).all(axis=1)
     assert sorted(parents_of[unchanged, 0]) == list(range(agents - elites, agents))
@@ -231,5 +231,5 @@ def test_without_selection_the_elites_are_not_the_fittest(control):
 
 
 def test_elites_give_way_to_immigrants():
-    _, _, parents_of = bred(10, elites=2, immigrants=0.9)
+    _, _, parents_of = bred(10, selection="rank", elites=2, immigrants=0.9)
     assert sorted(parents_of[:, 0]) == [-1] * 9 + [9]

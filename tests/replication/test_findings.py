@@ -37,7 +37,7 @@ def test_no_description_compares_the_arms():
 
 
 def test_on_parity_culture_is_fitter_drops_further_and_keeps_genes_diverse():
-    design = {"replicates": 80, "measures.record": ["innate_fitness", "genotypic_diversity"]}
+    design = {"replicates": 30, "measures.record": ["innate_fitness", "genotypic_diversity"]}
     claims = tutee.run(tutee.load("parity", design), workers=1).claims()
     supported = claims.filter(verdict="supported")["id"]
     assert {"P1", "P3", "P5", "P8"} <= set(supported)

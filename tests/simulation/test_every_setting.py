@@ -12,6 +12,7 @@ OTHER_VALUE = {
     "task.bits": 4,
     "task.openings": 3,
     "task.reversal": "misere",
+    "task.score": "length",
     "task.ties": "random",
     "task.depth": 3,
     "task.lesson": "played",

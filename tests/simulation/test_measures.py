@@ -39,7 +39,7 @@ def genotypic(genomes):
 
 
 def test_the_declared_measures_are_the_built_in_ones():
-    assert tuple(BUILT_IN) == MEASURES
+    assert list(BUILT_IN) == list(MEASURES)
 
 
 def test_fitness_is_recorded_before_and_after_teaching():
