@@ -66,7 +66,12 @@ COMMON = flatten(
         "after_change": {"generations": 1},
     }
 )
-_GAME = {"task.openings": 0, "task.reversal": "inverted", "task.ties": "fixed"}
+_GAME = {
+    "task.openings": 0,
+    "task.reversal": "inverted",
+    "task.score": "steps",
+    "task.ties": "fixed",
+}
 KINDS = {
     "parity": {"task.bits": 3},
     "tic-tac-toe": _GAME,

@@ -144,6 +144,6 @@ def test_an_error_has_its_key_and_names_the_table_at_fault(overrides, key, place
 def test_the_reference_gives_each_default_that_a_task_really_gets():
     rows = dict(re.findall(r"^\| `(\w+)` \| ([^|]*) \|", settings_reference(), re.MULTILINE))
     assert rows["initial_weight"].startswith("by task: `1.5` for parity; ")
-    assert "`0.125` for connect-four" in rows["initial_weight"]
+    assert "`0.33` for connect-four" in rows["initial_weight"]
     assert "6.0" not in rows["initial_weight"]
-    assert rows["seed"] == "`1`"
+    assert (rows["seed"], rows["score"]) == ("`1`", '`"length"`')

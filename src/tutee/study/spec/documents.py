@@ -92,7 +92,7 @@ def _blocks() -> Iterator[str]:
     yield _table(*_rows(StudySize), *_rows(Settings, skip=tables))
     for kind, task in TASKS.items():
         yield from (f'## `[task]` with `kind = "{kind}"`', _summary(task))
-        if rows := list(_rows(task, skip=["kind"])):
+        if rows := list(_rows(task, "task.", ["kind"])):
             yield _table(*rows)
         if task.changeable:
             yield f"A schedule can change {', '.join(f'`{key}`' for key in task.changeable)}."
@@ -127,18 +127,19 @@ def _rows(section: type[Section], prefix: str = "", skip: Container[str] = ()) -
     schemas = section.model_json_schema()["properties"]
     for name, field in section.model_fields.items():
         if name not in skip:
-            default, values = _default(prefix + name, field), _values(schemas[name])
+            default, values = _default(prefix + name, field, section), _values(schemas[name])
             yield f"| `{name}` | {default} | {values} | {field.description} |"
 
 
-def _default(key: str, field: FieldInfo) -> str:
+def _default(key: str, field: FieldInfo, section: type[Section]) -> str:
     """Describes a setting's default, for each kind of task if they differ in it."""
     if field.is_required():
         return "needed"
     if field.default is None:
         return ""
     kinds: dict[str, list[str]] = {}
-    for kind, task in TASKS.items():
+    own = {kind: task for kind, task in TASKS.items() if task is section}
+    for kind, task in (own or TASKS).items():
         kinds.setdefault(f"`{json.dumps(task.defaults.get(key, field.default))}`", []).append(kind)
     if len(kinds) == 1:
         return next(iter(kinds))
