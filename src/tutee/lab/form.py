@@ -19,7 +19,7 @@ from tutee.simulation.settings import MEASURES, Settings
 from tutee.study.spec.definition import StudySize, define
 from tutee.study.spec.loading import check_runnable
 
-_BUILT_IN = {"culture.choice": ("fittest", "random", "parent"), "measures.record": MEASURES}
+_BUILT_IN = {"culture.choice": ("fittest", "random", "parent"), "measures.record": tuple(MEASURES)}
 """What is offered for the settings that could also name code."""
 _LEFT_OUT = (
     "task.kind",
