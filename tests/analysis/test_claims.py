@@ -38,7 +38,7 @@ def judged(*arguments, **options):
             "yet it is below 0.351, the size that 20 runs find one time in three",
         ),
         (-0.2, {}, "contradicted", "shown to be lower"),
-        (0, {}, "too small", "within 0.351, the least that 20 runs"),
+        (0, {}, "too small", "within 0.351, the size that 20 runs"),
         (0, {"original_runs": 10}, "too small", "within 0.51"),
         (0, {"original_runs": 400}, "inconclusive", "replicates would decide it"),
         (-1, {"margin": 2}, "too small", "within the margin of 2"),

@@ -140,7 +140,7 @@ def test_status_lists_the_presets_that_a_reproduction_has_not_begun(cli, monkeyp
     first = "4 of 4 runs of 6 generations are done" if finished else "not begun"
     assert cli("status out") == (0, f"out/parity: {first}\nout/parity-periodic: not begun\n")
     monkeypatch.setattr(Runner, "run", run)
-    monkeypatch.setattr("tutee.api.reproduction.conclude", lambda *_: sys.exit(0))
+    monkeypatch.setattr("tutee.api.reproduction.write_verdicts", lambda *_: sys.exit(0))
     assert cli(f"reproduce parity parity-periodic --out out {SMALL}")[0] == 0
     assert cli("status out")[1].count("4 of 4 runs") == 2
 
