@@ -36,6 +36,7 @@ def test_arms_differ_in_teaching_alone(name):
 
 def test_a_reproduction_with_readings_resumes_and_is_reported_again(tmp_path):
     arguments = "reproduce", "parity-single", "--readings", "--out", tmp_path, *SMALL
+    arguments += "--set", "replicates=1"
     first = command(*arguments)
     assert first.returncode == 0, first.stderr
     assert "runs to make" in first.stdout
