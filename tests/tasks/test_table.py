@@ -73,7 +73,7 @@ def test_files_as_people_save_them_read_alike(text):
         (CLEAN.replace("sand", '"sand'), "line 3: .*quotation"),
         (CLEAN.replace("sand", "Clay"), "also spelt"),
         (CLEAN.replace("sand", "clay."), "also spelt"),
-        (CLEAN.replace("sand", "\uff43lay\0"), "also spelt"),
+        (CLEAN.replace("sand", "\uff43lay\u200b"), "also spelt"),
         (CLEAN.replace("soil", "mass"), "2 columns are named 'mass'"),
         (CLEAN.replace("mass", ""), "add 'Unnamed: 1' to task.ignore"),
         (CLEAN.replace("kind", "kinds"), "did you mean 'kinds'"),
