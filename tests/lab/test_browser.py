@@ -4,6 +4,8 @@ import contextlib
 import os
 import re
 import shutil
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -257,13 +259,21 @@ def test_a_panel_never_opens_on_an_old_picture(open_lab):
         expect(page.locator(".pictures img")).to_have_count(0)
 
 
-def test_the_page_says_when_its_server_is_gone(browser, serving):
-    with browser.new_context() as context:
-        page = context.new_page()
-        with serving() as host:
-            page.goto(f"http://{host}", timeout=PATIENCE * 1000)
+def test_the_page_says_when_its_server_is_gone(browser):
+    command = [sys.executable, "-m", "tutee", "lab", "--no-browser"]
+    with (
+        browser.new_context() as context,
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as lab,
+    ):
+        try:
+            page = context.new_page()
+            page.goto(
+                re.search(r"http://\S+:\d+", lab.stdout.readline())[0], timeout=PATIENCE * 1000
+            )
             expect(page.locator("#clock")).to_have_text("1 of 400 generations")
             expect(page.locator("#disconnected")).to_be_hidden()
+        finally:
+            lab.kill()
         expect(page.get_by_role("alert")).to_contain_text("server is gone")
         expect(page.locator("#run")).to_be_disabled()
 

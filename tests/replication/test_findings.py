@@ -16,7 +16,7 @@ DESCRIBED = list(PLAN["replicates"])
 
 def unmet(preset, overrides):
     design = {"seed": PLAN["seed"], "replicates": PLAN["replicates"][preset]}
-    design["measures.record"] = ["innate_fitness", "genotypic_diversity"]
+    design["measures.record"] = ["innate_fitness", *["genotypic_diversity"] * (preset == "parity")]
     evidence = Evidence(tutee.run(tutee.load(preset, design | overrides), workers=1).outcome)
     wanted = [each for arm in ("evolution", "culture") for each in descriptions(preset, arm)]
     assert len(wanted) >= 7
