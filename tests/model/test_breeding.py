@@ -14,8 +14,9 @@ from plain.samples import (
     unpack_networks,
 )
 
+from tutee.compiled.streams import shuffled
 from tutee.model.activation import shared
-from tutee.model.breeding import CrossoverSettings, cross, reproduce, with_learning
+from tutee.model.breeding import Variation, breed, reproduce, with_learning
 from tutee.model.genome import (
     END,
     END_OFF,
@@ -28,7 +29,7 @@ from tutee.model.genome import (
     select,
 )
 from tutee.model.network import decode
-from tutee.model.selection import SCHEMES
+from tutee.model.selection import SCHEMES, ranking
 from tutee.model.settings import EvolutionSettings, LearningSettings, NetworkSettings
 
 KEY = 50_000
@@ -53,7 +54,8 @@ def bred(agents, network=NETWORK, **changes):
 def crossing_of(parents, mates, crossover):
     children = blank_genomes(len(mates), parents.kinds.shape[1], parents.anatomy)
     parents_of = np.empty((len(mates), 2), np.int64)
-    cross(parents, mates, np.arange(len(mates)), crossover, KEY, children, parents_of)
+    families = mates, mates[:0], np.arange(len(mates))
+    breed(parents, families, Variation(*crossover, 0.0, 0.0, 1.0, 0.0), KEY, children, parents_of)
     return unpack(children), parents_of.tolist()
 
 
@@ -78,7 +80,7 @@ def stretch_of(child, donor):
 @pytest.mark.parametrize("shifted", [False, True])
 def test_crossover_swaps_one_stretch_and_repairs_links(agents, anatomy, shifted):
     packed, mates = traceable(agents, anatomy), np.arange(max(agents, 12) // 2 * 2) % agents
-    children, parents_of = crossing_of(packed, mates, CrossoverSettings(1.0, shifted, False))
+    children, parents_of = crossing_of(packed, mates, (1.0, shifted, False))
     parents, stretches, repairs = unpack(packed), [], 0
     for birth, (child, (parent, donor)) in enumerate(zip(children, parents_of, strict=True)):
         assert (parent, donor) == (mates[birth], mates[birth ^ 1])
@@ -97,7 +99,7 @@ def test_repair_takes_the_nearest_source_and_the_lower_on_a_tie():
         return [*starts, Gene(0.0, 4, START), Gene(1.0, 2, LINK)]
 
     parents, mates = pack([genome(1, 2, 3), genome(1, 3)], Anatomy(1, 3, 1)), np.arange(200) % 2
-    children, _ = crossing_of(parents, mates, CrossoverSettings(1.0, False, True))
+    children, _ = crossing_of(parents, mates, (1.0, False, True))
     # Without node 2, the first parent's link turns to node 1, and the second's stays silent.
     found = {(child[1].kind, child[4].label) for child in children}
     assert found == {(START, 2), (START_OFF, 1), (START_OFF, 2)}
@@ -105,8 +107,8 @@ def test_repair_takes_the_nearest_source_and_the_lower_on_a_tie():
 
 def test_a_crossover_that_would_silence_an_output_is_called_off():
     packed, mates, outputs = traceable(130, ANATOMY), np.arange(130), {*output_labels(ANATOMY)}
-    free, _ = crossing_of(packed, mates, CrossoverSettings(1.0, True, False))
-    children, parents_of = crossing_of(packed, mates, CrossoverSettings(1.0, True, True))
+    free, _ = crossing_of(packed, mates, (1.0, True, False))
+    children, parents_of = crossing_of(packed, mates, (1.0, True, True))
     for birth, parent in enumerate(unpack(packed)):
         loses = outputs & plain.blocks(parent).keys() - plain.blocks(free[birth]).keys()
         expected = (parent, -1) if loses else (free[birth], birth ^ 1)
@@ -233,3 +235,12 @@ def test_without_selection_the_elites_are_not_the_fittest(control):
 def test_elites_give_way_to_immigrants():
     _, _, parents_of = bred(10, selection="rank", elites=2, immigrants=0.9)
     assert sorted(parents_of[:, 0]) == [-1] * 9 + [9]
+
+
+@pytest.mark.parametrize("agents", [1, 2, 3, 10, 16, 17, 100, 1000])
+def test_a_ranking_is_a_stable_sort_of_a_shuffled_order(agents):
+    fitness = np.random.default_rng(agents).integers(-3, agents // 2 + 1, agents) / 4
+    expected = sorted(shuffled(KEY, agents).tolist(), key=lambda agent: -fitness[agent])
+    assert ranking(fitness, KEY).tolist() == expected
+    for count in {0, 1, 2, 7, agents // 2, agents - 1, agents} - {*range(agents + 1, 8)}:
+        assert ranking(fitness, KEY, count).tolist() == expected[:count]

@@ -7,14 +7,13 @@ from plain import diversity as plain
 from plain.genome import Gene, rotated
 from plain.samples import irregular, pack, populations, unpack
 
-from tutee.model.breeding import MutationSettings, mutate
 from tutee.model.diversity import (
     genotypic_diversity,
     lexicon_agreement,
     phenotypic_diversity,
     split_genomes,
 )
-from tutee.model.genome import END, LINK, START, Anatomy, founders
+from tutee.model.genome import END, LINK, ON, START, Anatomy, founders
 from tutee.model.settings import NetworkSettings
 
 
@@ -48,7 +47,8 @@ def test_genotypic_diversity_equals_the_plain_version(agents, anatomy):
 def test_genotypic_diversity_among_relatives_equals_the_plain_version(inputs):
     anatomy, network = Anatomy(inputs, 4, 1), NetworkSettings(hidden=[3], dormant_nodes=1)
     packed = founders(network, anatomy, 20, 1)
-    mutate(packed, np.arange(20), MutationSettings(0.0, 0.08, 30.0, False), 2)
+    flips = np.random.default_rng(2).random(packed.kinds.shape) < 0.08
+    packed.kinds[flips & (packed.kinds != LINK)] ^= ON
     assert 3 < len(set(split_genomes(packed).layouts)) < 18
     genomes = unpack(packed)
     assert diversity(genomes, anatomy) == pytest.approx(plain_diversity(genomes, anatomy), 1e-6)

@@ -31,12 +31,15 @@ LANES = 16
 """One register with AVX-512, two with AVX2, and four with NEON or SSE."""
 BLOCK = 5
 """With AVX2 a block takes 10 of the 16 registers."""
+ALL_LANES = 2**LANES - 1
+"""As a mask."""
 type Lanes = Any
 type Floats = NDArray[np.float32]
 type Integers = NDArray[np.int64]
 
 _INT32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FOUR = ir.VectorType(ir.FloatType(), 4)
 _GOLDEN = 0x9E3779B9
 
 
@@ -134,6 +137,11 @@ def _llvm(name: str) -> Callable[..., Any]:
     return emit
 
 
+def _select(builder: Any, truths: Any, a: Any, b: Any) -> Any:
+    """The fence keeps LLVM from making a masked store of it, which is very slow on some CPUs."""
+    return _llvm("arithmetic.fence")(builder, builder.select(truths, a, b))
+
+
 def _define_operator(operation: Callable[..., Any], emit: Callable[..., Any]) -> None:
     def result(a: Any, b: Any) -> Any:
         return _widest(a, b) if _LanesType in (type(a), type(b)) else None
@@ -210,6 +218,60 @@ def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @primitive
+def add_to(_typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """``add_to(array, index, value)`` loads, adds and stores, with few registers for a block."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for row, at in enumerate(_addresses(context, builder, signature, args)):
+            added = _row(context, builder, args[2], value, row)
+            builder.store(builder.fadd(builder.load(at, align=4), added), at, align=4)
+        return context.get_dummy_value()
+
+    return None if _type_at(array, index) is None else (types.none(array, index, value), generate)
+
+
+@primitive
+def load_columns(_typing: Any, values: Any, starts: Any, first: Any) -> Any:
+    """``load_columns(values, starts, k)`` gives four vectors, for j = k to k + 3.
+
+    In each lane they hold ``values[starts[lane] + j]``. Both arrays have one axis and no gaps.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        source = context.make_array(values)(context, builder, args[0])
+        places, fours = context.make_array(starts)(context, builder, args[1]).data, []
+        for lane in range(LANES):
+            place = builder.add(builder.load(builder.gep(places, [_INT32(lane)])), args[2])
+            for end in (0, 3) * context.enable_boundscheck:
+                cgutils.do_boundscheck(
+                    context, builder, builder.add(place, place.type(end)), source.nitems
+                )
+            at = builder.bitcast(builder.gep(source.data, [place]), _FOUR.as_pointer())
+            fours.append(builder.load(at, align=4))
+        rows = [_joined(builder, fours[lane::4]) for lane in range(4)]
+        # Each four lanes now hold a 4 x 4 matrix, which these transpose without leaving them.
+        for orders in ((0, 16, 1, 17), (2, 18, 3, 19)), ((0, 1, 16, 17), (2, 3, 18, 19)):
+            masks = [_words(four + k for four in range(0, LANES, 4) for k in o) for o in orders]
+            mixed = [
+                builder.shuffle_vector(*pair, m) for pair in (rows[:2], rows[2:]) for m in masks
+            ]
+            rows = [mixed[0], mixed[2], mixed[1], mixed[3]]
+        columns = [cgutils.pack_array(builder, [rows[k]]) for k in (0, 2, 1, 3)]
+        return context.make_tuple(builder, types.UniTuple(_lanes, 4), columns)
+
+    fits = (values.dtype, values.layout, starts.dtype) == (types.float32, "C", types.int64)
+    return (types.UniTuple(_lanes, 4)(values, starts, types.int64), generate) if fits else None
+
+
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    """Returns one LLVM vector made of a power of two of them."""
+    if (half := len(vectors) // 2) == 0:
+        return vectors[0]
+    left, right = _joined(builder, vectors[:half]), _joined(builder, vectors[half:])
+    return builder.shuffle_vector(left, right, _words(range(2 * left.type.count)))
+
+
+@primitive
 def where(_typing: Any, mask: Any, a: Any, b: Any) -> Any:
     """``where(mask, a, b)`` takes `a` in the lanes of the mask and `b` in the others."""
 
@@ -217,7 +279,7 @@ def where(_typing: Any, mask: Any, a: Any, b: Any) -> Any:
         bits = builder.trunc(args[0], ir.IntType(LANES))
         chosen = builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
         options = _row(context, builder, args[1], a), _row(context, builder, args[2], b)
-        return cgutils.pack_array(builder, [builder.select(chosen, *options)])
+        return cgutils.pack_array(builder, [_select(builder, chosen, *options)])
 
     return _lanes(types.int64, a, b), generate
 
@@ -237,21 +299,9 @@ def higher(_typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """``higher(a, b, c, d)`` takes `c` in the lanes in which a > b, and `d` in the others."""
 
     def emit(builder: Any, left: Any, right: Any, *options: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", left, right), *options)
+        return _select(builder, builder.fcmp_ordered(">", left, right), *options)
 
-    return _lanes(a, b, c, d), _lanewise(emit)
-
-
-@primitive
-def differs(_typing: Any, a: Any, b: Any) -> Any:
-    """``differs(a, b)`` is the mask of the lanes whose bits differ, as those of 0.0 and -0.0 do."""
-
-    def emit(builder: Any, *vectors: Any) -> Any:
-        return _mask(
-            builder, builder.icmp_unsigned("!=", *(_as_words(builder, v) for v in vectors))
-        )
-
-    return types.int64(a, b), _lanewise(emit)
+    return _widest(a, b, c, d)(a, b, c, d), _lanewise(emit)
 
 
 @primitive

@@ -7,7 +7,8 @@ Node j of an agent has the net input and the activation
 
 `forward` works on one cohort, whose weights are ``[source, node, lane]``. The inputs are summed for
 a *block* of neighbouring nodes at a time. Then the outputs, and any node that other nodes feed, go
-one by one. Only the inputs that are not 0 are visited, and those that are 1 need no product.
+one by one, unless the outputs fill a block. Only the inputs that are not 0 are visited, and those
+that are 1 need no product.
 """
 
 import math
@@ -16,8 +17,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, inlined, kernel, scratch, short_loop
+from tutee.compiled.jit import flat, helper, index, inlined, kernel, scratch, short_loop
 from tutee.compiled.lanes import (
+    ALL_LANES,
     BLOCK,
     LANES,
     Block,
@@ -30,6 +32,7 @@ from tutee.compiled.lanes import (
     store,
     whole_blocks,
 )
+from tutee.compiled.transposing import copy_to_lanes
 from tutee.model.genome import Anatomy
 from tutee.model.network import ACTIVATION, SIGMOID, Networks, Units
 
@@ -93,7 +96,10 @@ class Workspace(NamedTuple):
     singles: NDArray[np.uint16]
     """The wanted nodes that go one by one, lowest first."""
     feeders: NDArray[np.uint16]
-    """[node, :]: the hidden nodes that feed it in some lane."""
+    """[node, :]: the hidden nodes that feed it in some lane.
+
+    Where the outputs go in blocks, the first has those of them all.
+    """
     fan_in: NDArray[np.uint16]
     """[node]: how many those are."""
     units: Units
@@ -106,6 +112,8 @@ class PassPlan(NamedTuple):
     singles: int
     mixed: bool
     """Whether some node is not a sigmoid that learns. All nodes are then singles."""
+    apart: int
+    """How many singles go forward one by one. The others are all the outputs, and go in blocks."""
 
 
 @inlined
@@ -165,11 +173,17 @@ def plan_pass(weights: Floats, links: Integers, networks: Networks, work: Worksp
     `weights` and `links` are one cohort's of `networks`.
     """
     (inputs, hidden, outputs), mixed = networks.anatomy, False
+    together = outputs >= BLOCK
+    for node in range(hidden, hidden + outputs):
+        short_loop()
+        together &= work.wanted[node]
     for node in range(hidden + outputs - 1, -1, -1):
         work.units[node], count = networks.units[node], 0
         mixed |= networks.units[node] != 0
         for feeder in range(min(node, hidden) * work.wanted[node]):
-            if links[node, index(inputs + feeder)]:
+            if links[node, index(inputs + feeder)] or (
+                together and node == hidden and work.wanted[feeder]
+            ):
                 work.feeders[node, index(count)], work.wanted[feeder] = feeder, True
                 count += 1
         work.fan_in[node] = count
@@ -187,7 +201,7 @@ def plan_pass(weights: Floats, links: Integers, networks: Networks, work: Worksp
             work.in_block[node], work.singles[index(singles)] = from_inputs != 0, node
             alone = mixed or work.fan_in[node] > 0 or node >= hidden or not from_inputs
             singles += work.wanted[node] and alone
-    return PassPlan(blocks, singles, mixed)
+    return PassPlan(blocks, singles, mixed, singles - outputs * together)
 
 
 @helper
@@ -256,7 +270,7 @@ def forward(
         if not plan.mixed:
             store(work.activity, (nodes,), sigmoid(nets))
     from_nodes = weights[anatomy.inputs :]
-    for single in range(plan.singles):
+    for single in range(plan.apart):
         node = work.singles[single]
         net = load(work.sums, (node,)) if work.in_block[node] else load(work.bias, (node,))
         for k in range(work.fan_in[node]):
@@ -264,6 +278,26 @@ def forward(
             net = net + load(from_nodes, (feeder, node)) * load(work.activity, (feeder,))
         raw = linear and node >= anatomy.hidden
         store(work.activity, (node,), net if raw else activate(net, work.units[node]))
+    if plan.apart < plan.singles:
+        _forward_outputs(from_nodes, anatomy, work, linear)
+
+
+@helper
+def _forward_outputs(from_nodes: Floats, anatomy: Anatomy, work: Workspace, linear: bool) -> None:
+    """Takes the outputs a block at a time. The last block may overlap the one before."""
+    first, stop = index(anatomy.hidden), anatomy.hidden + anatomy.outputs
+    for node in range(first, stop):
+        if not work.in_block[node]:
+            store(work.sums, (node,), load(work.bias, (node,)))
+    for start in range(first, stop, BLOCK):
+        nodes = Block(min(start, stop - BLOCK))
+        nets = load(work.sums, (nodes,))
+        for k in range(work.fan_in[first]):
+            feeder = work.feeders[first, k]
+            nets = nets + load(from_nodes, (feeder, nodes)) * load(work.activity, (feeder,))
+        store(work.activity, (nodes,), nets)
+    for node in range(first, first if linear else stop):
+        store(work.activity, (node,), activate(load(work.activity, (node,)), work.units[node]))
 
 
 def respond(
@@ -285,21 +319,23 @@ def respond(
 def _respond(networks: Networks, values: Floats, linear: bool, responses: Floats) -> None:
     inputs, hidden, outputs = networks.anatomy
     work, (steps, shown, _) = new_workspace(networks.anatomy), responses.shape
+    starts = scratch((LANES,), np.int64)
     for cohort in range(len(networks.links)):
         weights, first = networks.weights[cohort], cohort * LANES
         plan = plan_outputs(networks, cohort, work)
         for source in range(inputs):
             work.sources[source] = source
-            store(work.stimulus, (source,), 0.0)
+        for lane in range(LANES):
+            starts[lane] = min(first + lane, len(values) - 1) * steps * inputs
         for step in range(steps):
             active = Active(work.sources, 0, inputs)
             if len(values) == 1:
                 active = list_active(values[0, step], work.sources)
                 show(values[0, step], active, work)
             else:
-                for lane in range(min(LANES, networks.agents - first)):
-                    for source in range(inputs):
-                        work.stimulus[source, lane] = values[index(first + lane), step, source]
+                copy_to_lanes(
+                    flat(values)[step * inputs :], starts, ALL_LANES, work.stimulus[:inputs]
+                )
             forward(weights, networks.anatomy, active, work, plan, linear)
             for k in range(shown):
                 response = load(work.activity, (hidden + outputs - shown + k,))

@@ -34,6 +34,7 @@ from tutee.compiled.lanes import (
     Floats,
     Integers,
     Lanes,
+    add_to,
     aligned,
     clip,
     exceeds,
@@ -82,11 +83,14 @@ class Group(NamedTuple):
     links: Integers
     """[node, source]"""
     targets: Floats
-    """[step, node, lane]. One more step is for targets with noise."""
+    """[step, node, lane]. One more step is for targets with noise.
+
+    Clear it first: a node without a target still computes, at a rate of 0, and must not meet a NaN.
+    """
     active: NDArray[np.uint16]
     """[step, :]: the inputs of stimuli that all lanes share, as `list_inputs` gives them."""
     order: Integers
-    """The steps of one pass."""
+    """[2, turn]: the steps of one pass, and the lanes in which noise enters each."""
 
 
 class Progress(NamedTuple):
@@ -123,7 +127,7 @@ def new_group(pupils: Networks, steps: int, turns: int = 1) -> Group:
         np.empty((nodes, sources), np.int64),
         rows[2 * sources + 1 :],
         np.empty((steps, pupils.anatomy.inputs + 3), np.uint16),
-        np.empty(steps, np.int64),
+        np.empty((2, steps), np.int64),
     )
 
 
@@ -168,12 +172,8 @@ def copy_out(group: Group, first: int, stop: int, pupils: Networks, work: Worksp
         lanes, weights = _lanes_in(cohort, first, stop), pupils.weights[cohort]
         for node in range(len(group.links)):
             for source in range(len(weights) * work.wanted[node]):
-                new = load(group.weights, (source, node))
-                if lanes == first_lanes(LANES):  # a masked store is slow on some CPUs
-                    store(weights, (source, node), new)
-                else:
-                    short_loop()
-                    store(weights, (source, node), where(lanes, new, load(weights, (source, node))))
+                link = source, node
+                store(weights, link, where(lanes, load(group.weights, link), load(weights, link)))
 
 
 @helper
@@ -259,6 +259,14 @@ def dismiss(progress: Progress) -> None:
 
 
 @helper
+def mark_taught(group: Group, signals: int, lanes: int, progress: Progress) -> None:
+    """Marks the last nodes, one for each signal, as taught in those of the lanes that have them."""
+    for node in range(len(group.links) - signals, len(group.links)):
+        short_loop()
+        progress.taught[index(node)] |= lanes & group.links[index(node), -1]
+
+
+@helper
 def enrol(progress: Progress, method: Method, pupil: int, stimuli: int) -> int:
     """Gives a pupil's lane a lesson of so many stimuli, and returns the steps that it will take."""
     rate = method.rates[index(min(pupil, len(method.rates) - 1))]
@@ -285,23 +293,39 @@ def take_lesson(
     (work, plan, progress), (key, first) = state, keys
     pace, length, learning, passes = progress.pace, len(shown.shared) + len(shown.own), -1, 0
     noise_key = fork(substream(key, LessonStream.NOISE), first)
-    while exceeds(load(pace, (_CYCLES_LEFT,)), 0.0):
-        shuffle(fork(substream(key, LessonStream.ORDER), passes), group.order[:length])
+    going, order, noisy = exceeds(load(pace, (_CYCLES_LEFT,)), 0.0), group.order[0], group.order[1]
+    while going:
+        shuffle(fork(substream(key, LessonStream.ORDER), passes), order[:length])
         for turn in range(length):
-            step, left = index(group.order[turn]), load(pace, (_CYCLES_LEFT,))
-            lanes = exceeds(left, 0.0) & exceeds(load(pace, (_STIMULI,)), step)
+            draws = uniform_lanes(fork(noise_key, passes * length + turn), 0)
+            noisy[turn] = exceeds(method.noise, draws) if method.noise else 0
+        for turn in range(length):
+            step = heard = index(order[turn])
+            lanes = going & exceeds(load(pace, (_STIMULI,)), step)
             if not lanes:
                 continue
             if not method.whole_passes:
-                store(pace, (_CYCLES_LEFT,), left - where(lanes, 1.0, 0.0))
+                going = _count_down(pace, lanes)
             if lanes != learning:
                 learning = _set_rates(progress, lanes)
-            noisy = _add_noise(group, work, step, method, fork(noise_key, passes * length + turn))
+            if noisy[turn]:
+                size = where(noisy[turn], method.noise_size, 0.0)
+                heard = _add_noise(
+                    group, state, step, size, fork(noise_key, passes * length + turn)
+                )
             active = _show(group, step, shown, work)
             forward(group.weights, anatomy, active, work, plan, False)
-            _correct(group, anatomy, state, (active, shown), group.targets[noisy], method.squared)
-        store(pace, (_CYCLES_LEFT,), load(pace, (_CYCLES_LEFT,)) - 1.0 * method.whole_passes)
+            _correct(group, anatomy, state, (active, shown), group.targets[heard], method.squared)
+        if method.whole_passes:
+            going = _count_down(pace, going)
         passes += 1
+
+
+@helper
+def _count_down(pace: Floats, lanes: int) -> int:
+    """Takes a cycle from some lanes, and returns those that have any left."""
+    add_to(pace, (_CYCLES_LEFT,), where(lanes, -1.0, 0.0))
+    return exceeds(load(pace, (_CYCLES_LEFT,)), 0.0)  # type: ignore[no-any-return]
 
 
 @helper
@@ -330,17 +354,17 @@ def _show(group: Group, step: int, shown: Shown, work: Workspace) -> Active:
 
 
 @helper
-def _add_noise(group: Group, work: Workspace, step: int, method: Method, key: int) -> int:
-    """Returns the step that holds this exchange's targets: the spare one if noise enters (S4)."""
-    noisy = exceeds(method.noise, uniform_lanes(key, 0)) if method.noise else 0
-    if not noisy:
-        return step
-    size, spare = where(noisy, method.noise_size, 0.0), index(len(group.targets) - 1)
-    for node in range(group.targets.shape[1]):
-        low, high = bounds(work.units[node] if node < len(group.links) else SIGMOID)
-        noise = (uniform_lanes(key, node + 1) - 0.5) * (size + size)
-        target = clip(load(group.targets, (step, node)) + noise, low, high)
-        store(group.targets, (spare, node), target)
+def _add_noise(
+    group: Group, state: tuple[Workspace, PassPlan, Progress], step: int, size: Lanes, key: int
+) -> int:
+    """Puts a step's targets, with noise of up to a size (S4), into the spare step. Returns that."""
+    (work, _, progress), spare = state, index(len(group.targets) - 1)
+    for node in range(len(group.links)):
+        if progress.taught[node]:
+            low, high = bounds(work.units[node])
+            noise = (uniform_lanes(key, node + 1) - 0.5) * (size + size)
+            target = clip(load(group.targets, (step, node)) + noise, low, high)
+            store(group.targets, (spare, node), target)
     return spare
 
 
@@ -370,31 +394,37 @@ def _correct(
         if plan.mixed:
             change = load(progress.passed, (nodes,))
         else:
+            if plan.singles:
+                slope = _sigmoid_slope(load(work.activity, (nodes,)))
+                store(progress.passed, (nodes,), _passed_change(progress, nodes, slope))
             activation = load(work.activity, (nodes,))
-            given = activation, activation * (1.0 - activation), load(targets, (nodes,))
-            change = _change(progress, nodes, given, squared, plan.singles > 0)
-            store(work.bias, (nodes,), load(work.bias, (nodes,)) + change * share)
+            error = load(targets, (nodes,)) - activation
+            change = _own_change(progress, nodes, error, _sigmoid_slope(activation), squared)
+            if plan.singles:
+                change = change + load(progress.passed, (nodes,))
+            add_to(work.bias, (nodes,), change * share)
         _correct_block(group, nodes, active, work, change, shown.dense)
     for node in range(0, len(progress.passed) * (plan.singles > 0), BLOCK):
         store(progress.passed, (Block(node),), 0.0)
 
 
 @helper
-def _change(
-    progress: Progress, nodes: Any, given: tuple[Lanes, Lanes, Lanes], squared: bool, fed: bool
-) -> Lanes:
-    """Returns rate * error for one node or a block.
+def _sigmoid_slope(activation: Lanes) -> Lanes:
+    return activation * (1.0 - activation)
 
-    `given` are the activation, its slope and its target. `fed` is whether any error is passed back.
-    """
-    activation, slope, target = given
-    change = (target - activation) * load(progress.rates, (nodes,))
-    if squared:
-        change = change * slope
-    if fed:
-        most = load(progress.pace, (_MOST_PASSED,))
-        change = change + clip(load(progress.passed, (nodes,)) * slope, 0.0 - most, most)
-    return change
+
+@helper
+def _own_change(progress: Progress, nodes: Any, error: Lanes, slope: Lanes, squared: bool) -> Lanes:
+    """Returns rate * own error for one node or a block, given target - activation."""
+    least = 1 - squared  # no slope is above 1, and a branch would keep too many values alive
+    return error * load(progress.rates, (nodes,)) * higher(slope, least, slope, least)
+
+
+@helper
+def _passed_change(progress: Progress, nodes: Any, slope: Lanes) -> Lanes:
+    """Returns rate * the error that is passed back to one node or a block."""
+    most = load(progress.pace, (_MOST_PASSED,))
+    return clip(load(progress.passed, (nodes,)) * slope, 0.0 - most, most)
 
 
 @helper
@@ -412,13 +442,14 @@ def _correct_single(
     """
     (work, plan, progress), unit = state, state[0].units[node]
     activation = load(work.activity, (node,))
-    slope = activation * (1.0 - activation)
+    slope = _sigmoid_slope(activation)
     if unit & ACTIVATION != SIGMOID:
         low, high = bounds(unit)
         slope = higher(activation, low, higher(high, activation, 1.0, 0.0), 0.0)
-    change = _change(progress, node, (activation, slope, load(targets, (node,))), squared, True)
+    change = _own_change(progress, node, load(targets, (node,)) - activation, slope, squared)
+    change = change + _passed_change(progress, node, slope)
     if (plan.mixed or not work.in_block[node]) and not unit & FIXED_THRESHOLD:
-        store(work.bias, (node,), load(work.bias, (node,)) + change)
+        add_to(work.bias, (node,), change)
     gain = fill(0.0) if unit & FIXED_WEIGHTS else change
     for k in range(work.fan_in[node]):
         feeder = work.feeders[node, k]
@@ -437,11 +468,10 @@ def _correct_block(
 ) -> None:
     """Changes a block's weights from the inputs."""
     for k in range(active.ones * dense):
-        link = active.sources[k], nodes
-        store(group.weights, link, load(group.weights, link) + change)
+        add_to(group.weights, (active.sources[k], nodes), change)
     for k in range(active.ones * dense, active.total):
         link = active.sources[index(k)], nodes
         gain = change if k < active.ones else change * load(work.stimulus, link[:1])
         if not dense:
             gain = gain * load(group.linked, link)
-        store(group.weights, link, load(group.weights, link) + gain)
+        add_to(group.weights, link, gain)

@@ -10,8 +10,9 @@ number, and each marker is switched with another. The kernels work on the genome
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, kernel, scratch, signed
+from tutee.compiled.jit import copy_values, helper, index, kernel, scratch, signed, wide
 from tutee.compiled.lanes import LANES, Integers
 from tutee.compiled.streams import (
     BreedingStream,
@@ -31,16 +32,16 @@ from tutee.model.genome import (
     Anatomy,
     Genomes,
     blank_genomes,
+    differ_only_in_values,
     find_blocks,
     founders,
     has_value,
-    select,
     wrap,
 )
 from tutee.model.network import Networks, decode
 from tutee.model.selection import SCHEMES, Fitness, local_parents, ranking
 from tutee.model.settings import EvolutionSettings, NetworkSettings
-from tutee.model.topology import NOBODY, Neighbours
+from tutee.model.topology import Neighbours
 
 
 def rate_per_gene(evolution: EvolutionSettings, genomes: Genomes) -> float:
@@ -75,119 +76,116 @@ def reproduce(
     parents from its neighbourhood, and elites keep their places.
     """
     size, length = parents.kinds.shape
-    children = blank_genomes(size, length, parents.anatomy)
-    parents_of = np.empty((size, 2), np.int64)
     places = shuffled(substream(key, BreedingStream.BIRTH_ORDER), size)
-    immigrants = round(evolution.immigrants * size)
-    bred = max(size - evolution.elites - immigrants, 0)
-
+    heirs = size - round(evolution.immigrants * size)
+    bred, elites = max(heirs - evolution.elites, 0), places[:0]
     if evolution.elites:
         merit = fitness if evolution.selects else np.zeros(size)
-        elites = ranking(merit, substream(key, BreedingStream.ELITE_TIES))
-        elites = elites[: size - immigrants - bred]
-        if neighbours:
-            is_free = np.ones(size, np.bool_)
-            is_free[elites] = False
-            places = places[is_free[places]]
-            places = np.concatenate([places[:bred], elites, places[bred:]])
-        births = places[bred : size - immigrants]
-        _place(parents, elites, children, births)
-        parents_of[births, 0], parents_of[births, 1] = elites, -1
-
-    births = places[:bred]
-    if neighbours:  # a pair has one child
-        mates = local_parents(fitness, neighbours, evolution, key)[births].ravel()
-        births = births.repeat(2)
-        births[1::2] = NOBODY
+        elites = ranking(merit, substream(key, BreedingStream.ELITE_TIES), heirs - bred)
+    if neighbours:
+        _keep_places(elites, bred, places, np.zeros(size, np.bool_))
+        mates = local_parents(fitness, neighbours, evolution, key).take(places[:bred], 0).ravel()
     else:
         mates = SCHEMES[evolution.selection](fitness, bred + bred % 2, evolution, key)
-    shifted, protect = evolution.crossover_points == "shifted", evolution.protect_outputs
-    crossover = CrossoverSettings(evolution.crossover, shifted, protect)
-    crossover_key = substream(key, BreedingStream.CROSSOVER)
-    cross(parents, mates, births, crossover, crossover_key, children, parents_of)
-    mutation = MutationSettings(
+    variation = Variation(
+        evolution.crossover,
+        evolution.crossover_points == "shifted",
+        evolution.protect_outputs,
         rate_per_gene(evolution, parents),
         evolution.marker_mutation * (network.topology == "evolving"),
         network.weight_bound,
-        protect,
         evolution.mutation_size * (evolution.mutation_kind == "additive"),
     )
-    mutate(children, places[:bred], mutation, key)
-
-    births = places[size - immigrants :]
-    if immigrants:
-        parents_of[births] = -1
-    if len(anew := births if network.inherited else places):
+    children, parents_of = blank_genomes(size, length, parents.anatomy), np.empty((size, 2), int)
+    breed(parents, (mates, elites, places[:heirs]), variation, key, children, parents_of)
+    if heirs < size or not network.inherited:
+        anew = places[heirs * network.inherited :]
         new_key = substream(key, BreedingStream.IMMIGRANTS)
         newcomers = founders(network, parents.anatomy, len(anew), new_key)
-        _place(newcomers, np.arange(len(anew)), children, anew)
+        children.kinds[anew], children.labels[anew], children.values[anew], _ = newcomers
+        parents_of[places[heirs:]] = -1
     return Children(children, parents_of, places[:bred])
 
 
-def _place(old: Genomes, agents: Integers, new: Genomes, births: Integers) -> None:
-    new.kinds[births], new.labels[births], new.values[births], _ = select(old, agents)
+@kernel
+def _keep_places(elites: Integers, first: int, places: Integers, taken: NDArray[np.bool_]) -> None:
+    """Moves the elites' own places to `first` in the order of places. `taken` is all false."""
+    free = 0
+    for elite in elites:
+        taken[elite] = True
+    for k in range(len(places)):
+        places[index(free)] = places[k]
+        free += not taken[index(places[k])]
+    for k in range(len(places) - 1, first - 1, -1):
+        places[k] = elites[k - first] if k < first + len(elites) else places[k - len(elites)]
 
 
-class CrossoverSettings(NamedTuple):
-    """How pairs are crossed over."""
+class Variation(NamedTuple):
+    """How children come to differ from their parents. The rates of mutation are per gene."""
 
-    rate: float
+    crossover: float
     shifted: bool
     protect_outputs: bool
+    value_rate: float
+    marker_rate: float
+    bound: float
+    added_sd: float
+    """That of an additive mutation; 0 for a relative one."""
 
 
 @kernel
-def cross(
+def breed(
     parents: Genomes,
-    mates: Integers,
-    births: Integers,
-    crossover: CrossoverSettings,
+    families: tuple[Integers, Integers, Integers],
+    variation: Variation,
     key: int,
     children: Genomes,
     parents_of: Integers,
 ) -> None:
-    """Makes two children of each two `mates`, in the places that `births` gives, or `NOBODY`.
+    """Fills some places of `children`, and of ``parents_of[child, 2]``, where -1 is no parent.
 
-    A child is its own parent's genome with one stretch from the other, the donor. `parents_of`
-    receives the two; the donor is -1 where the child is a plain copy.
+    `families` holds the mates, two by two, the elites, and the places: first those of the mates'
+    children, and then those of the elites' copies. A pair has two children, or one if there are
+    enough pairs for that. `key` is that of `Purpose.BREEDING`.
     """
-    length, nodes = parents.kinds.shape[1], parents.anatomy.hidden + parents.anatomy.outputs
-    blocks = scratch((6, nodes), np.int64)
-    for birth in range(len(births)):
-        child, parent, donor = births[birth], mates[birth], mates[birth ^ 1]
-        if child == NOBODY:
-            continue
+    (mates, elites, places), length = families, parents.kinds.shape[1]
+    bred, crossover_key = len(places) - len(elites), substream(key, BreedingStream.CROSSOVER)
+    blocks = scratch((6, parents.anatomy.hidden + parents.anatomy.outputs), np.int64)
+    for birth in range(len(places)):
+        child, mate = places[birth], birth << (len(mates) == 2 * bred)
+        parent = mates[mate] if birth < bred else elites[birth - bred]
         _copy(parents, (parent, 0), children, (child, 0), length)
         parents_of[child, 0], parents_of[child, 1] = parent, -1
-        pair = fork(key, birth // 2)
-        if uniform(pair, 0) >= crossover.rate:
+        pair = fork(crossover_key, mate // 2)
+        if birth >= bred or uniform(pair, 0) >= variation.crossover:
             continue
+        donor = mates[mate ^ 1]
         size = 1 + below(pair, 1, length - 1)
-        here = below(pair, 2 + (birth & 1) * crossover.shifted, length)
-        there = below(pair, 2 + (~birth & 1) * crossover.shifted, length)
+        here = below(pair, 2 + (mate & 1) * variation.shifted, length)
+        there = below(pair, 2 + (~mate & 1) * variation.shifted, length)
         _splice(parents, (donor, there), children, (child, here), size)
-        if crossover.shifted or _differ(parents, parent, donor):
+        if variation.shifted or _differ(parents, parent, donor):
             find_blocks(children, child, blocks[0], blocks[1])
             find_blocks(parents, parent, blocks[2], blocks[3])
-            if crossover.protect_outputs and _loses_output(parents.anatomy, blocks[2], blocks[0]):
+            if variation.protect_outputs and _loses_output(parents.anatomy, blocks[2], blocks[0]):
                 _copy(parents, (parent, 0), children, (child, 0), length)
                 continue
             find_blocks(parents, donor, blocks[4], blocks[5])
             _repair(children, child, (here, size), blocks)
         parents_of[child, 1] = donor
+    _mutate_values(children, places[:bred], variation, key)
+    _flip_markers(children, places[:bred], variation, key)
 
 
 @helper
 def _copy(
     old: Genomes, origin: tuple[int, int], new: Genomes, goal: tuple[int, int], size: int
 ) -> None:
-    (giver, there), (taker, here) = origin, goal
-    for k in range(size):
-        new.kinds[taker, np.uint64(here + k)] = old.kinds[giver, np.uint64(there + k)]
-    for k in range(size):
-        new.labels[taker, np.uint64(here + k)] = old.labels[giver, np.uint64(there + k)]
-    for k in range(size):
-        new.values[taker, np.uint64(here + k)] = old.values[giver, np.uint64(there + k)]
+    length = old.kinds.shape[1]
+    there, here = origin[0] * length + origin[1], goal[0] * length + goal[1]
+    copy_values(old.kinds, there, new.kinds, here, size)
+    copy_values(old.labels, there, new.labels, here, size)
+    copy_values(old.values, there, new.values, here, size)
 
 
 @helper
@@ -199,14 +197,14 @@ def _splice(
     while size:
         piece = min(size, length - here, length - there)
         _copy(old, (giver, there), new, (taker, here), piece)
-        here, there, size = (here + piece) % length, (there + piece) % length, size - piece
+        here, there, size = wrap(here + piece, length), wrap(there + piece, length), size - piece
 
 
 @helper
 def _differ(genomes: Genomes, a: int, b: int) -> bool:
     """Returns whether two genomes differ in start markers. If not, a cross breaks no link."""
-    differ = False
-    for place in range(genomes.kinds.shape[1]):
+    differ, length = False, genomes.kinds.shape[1]
+    for place in range(0 if differ_only_in_values(genomes, a, b, 0, length) else length):
         starts = genomes.kinds[a, place] == START
         relabelled = genomes.labels[a, place] != genomes.labels[b, place]
         differ |= (starts != (genomes.kinds[b, place] == START)) | (starts & relabelled)
@@ -266,51 +264,44 @@ def _exists(anatomy: Anatomy, starts: Integers, label: int) -> bool:
     return label < anatomy.inputs or bool(starts[label - anatomy.inputs] >= 0)
 
 
-class MutationSettings(NamedTuple):
-    """How genomes mutate. The rates are per gene."""
-
-    value_rate: float
-    marker_rate: float
-    bound: float
-    protect_outputs: bool
-    added_sd: float = 0.0
-    """That of an additive mutation; 0 for a relative one."""
-
-
-@kernel
-def mutate(genomes: Genomes, agents: Integers, mutation: MutationSettings, key: int) -> None:
-    """Changes some weights and thresholds of these agents, dormant ones too, and flips markers.
-
-    `key` is that of `Purpose.BREEDING`.
-    """
-    kinds, labels, values, anatomy = genomes
-    length, bound = kinds.shape[1], mutation.bound
-    values_scale, markers_scale = gap_scale(mutation.value_rate), gap_scale(mutation.marker_rate)
+@helper
+def _mutate_values(genomes: Genomes, agents: Integers, variation: Variation, key: int) -> None:
+    """Changes some weights and thresholds of these agents, dormant ones too."""
+    (kinds, _, values, _), bound, scale = genomes, variation.bound, gap_scale(variation.value_rate)
     hit_key, hits = substream(key, BreedingStream.MUTATED_GENES), 0
-    flip_key, flips = substream(key, BreedingStream.FLIPPED_MARKERS), 0
-    size_key = substream(key, BreedingStream.MUTATION_SIZES)
-    next_hit, next_flip = gap(hit_key, 0, values_scale), gap(flip_key, 0, markers_scale)
-    for agent in agents:
-        while next_hit < length:
-            if has_value(kinds[agent, next_hit]):
-                value = np.float64(values[agent, next_hit])
-                if mutation.added_sd:
-                    value += mutation.added_sd * normal(size_key, hits)
-                else:
-                    value *= 4 * uniform(size_key, hits) - 1
-                values[agent, next_hit] = min(max(value, -bound), bound)
-            hits += 1
-            next_hit += 1 + gap(hit_key, hits, values_scale)
-        while next_flip < length:
-            kind = kinds[agent, next_flip]
-            is_output = (
-                kind == START and labels[agent, next_flip] >= anatomy.inputs + anatomy.hidden
-            )
-            if kind != LINK and not (is_output and mutation.protect_outputs):
-                kinds[agent, next_flip] = kind ^ ON
-            flips += 1
-            next_flip += 1 + gap(flip_key, flips, markers_scale)
-        next_hit, next_flip = next_hit - length, next_flip - length
+    size_key, gene = substream(key, BreedingStream.MUTATION_SIZES), gap(hit_key, 0, scale)
+    while gene < len(agents) * kinds.shape[1]:
+        at = _locate(gene, agents, kinds.shape[1])
+        value = np.float64(values[at])
+        if variation.added_sd:
+            value += variation.added_sd * normal(size_key, hits)
+        else:
+            value *= 4 * uniform(size_key, hits) - 1
+        if has_value(kinds[at]):
+            values[at] = min(max(value, -bound), bound)
+        hits += 1
+        gene += 1 + gap(hit_key, hits, scale)
+
+
+@helper
+def _flip_markers(genomes: Genomes, agents: Integers, variation: Variation, key: int) -> None:
+    """Switches some markers of these agents on or off."""
+    (kinds, labels, _, anatomy), scale = genomes, gap_scale(variation.marker_rate)
+    key, flips = substream(key, BreedingStream.FLIPPED_MARKERS), 0
+    gene = gap(key, flips, scale)
+    while gene < len(agents) * kinds.shape[1]:
+        at = _locate(gene, agents, kinds.shape[1])
+        is_output = kinds[at] == START and labels[at] >= anatomy.inputs + anatomy.hidden
+        if kinds[at] != LINK and not (is_output and variation.protect_outputs):
+            kinds[at] ^= ON
+        flips += 1
+        gene += 1 + gap(key, flips, scale)
+
+
+@helper
+def _locate(gene: int, agents: Integers, length: int) -> tuple[int, int]:
+    """Returns the agent and the place of a gene, counted through these agents' genomes."""
+    return index(agents[wide(gene) // wide(length)]), wide(gene) % wide(length)
 
 
 def with_learning(genomes: Genomes, learned: Networks, bound: float) -> Genomes:

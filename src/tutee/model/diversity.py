@@ -19,7 +19,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, kernel, scratch, short_loop, signed
+from tutee.compiled.jit import helper, index, kernel, lowest_one, scratch, short_loop, signed
 from tutee.compiled.lanes import (
     BLOCK,
     LANES,
@@ -37,7 +37,7 @@ from tutee.compiled.lanes import (
     where,
     zero_block,
 )
-from tutee.model.genome import START, Genomes, find_blocks, has_value, precedes, wrap
+from tutee.model.genome import START, Genomes, find_shared_blocks, has_value, precedes, wrap
 
 
 class Portions(NamedTuple):
@@ -86,7 +86,7 @@ def split_genomes(genomes: Genomes) -> Portions:
         np.empty((agents, 2 * (hidden + outputs) + 1), np.int64),
         np.empty(agents, np.int64),
     )
-    _split(genomes, portions)
+    _split(genomes, portions, np.empty(length + 1, np.uint32))
     return portions
 
 
@@ -114,28 +114,55 @@ def _summed(portions: Portions, groups: Groups) -> float:
 
 
 @kernel
-def _split(genomes: Genomes, portions: Portions) -> None:
-    kinds, _, values, _ = genomes
-    nodes, length = portions.offsets.shape[1] // 2, kinds.shape[1]
+def _split(genomes: Genomes, portions: Portions, places: NDArray[np.uint32]) -> None:
+    """`places` is room for those of one genome's values, in the order of its portions."""
+    nodes, agents = portions.offsets.shape[1] // 2, len(genomes.kinds)
     starts, stops = scratch((2 * nodes,), np.int64), scratch((2 * nodes,), np.int64)
-    for agent in range(len(kinds)):
-        find_blocks(genomes, agent, starts[:nodes], stops[:nodes])
-        _find_stretches(genomes, agent, starts, stops)
-        portions.offsets[agent, 0] = filled = layout = 0
-        for portion in range(2 * nodes):
-            for turn in range(starts[portion], stops[portion]):
-                short_loop()
-                if has_value(kinds[agent, wrap(turn, length)]):
-                    portions.values[agent, index(filled)] = values[agent, wrap(turn, length)]
-                    filled += 1
-            portions.offsets[agent, portion + 1] = filled
-            layout = (layout ^ layout >> 29 ^ filled + 1) * 0x2545F4914F6CDD1D
-        portions.layouts[agent] = layout
+    for first in range(0, agents, LANES):
+        waiting = first_lanes(agents - first)
+        while waiting:
+            lanes = find_shared_blocks(genomes, first, waiting, starts[:nodes], stops[:nodes])
+            agent = index(first + lowest_one(lanes))
+            if not _find_stretches(genomes, agent, starts, stops):
+                lanes &= -lanes
+            offsets, waiting = portions.offsets[agent], waiting ^ lanes
+            layout = _list_places(genomes.kinds[agent], starts, stops, places, offsets)
+            while lanes:
+                agent, lanes = index(first + lowest_one(lanes)), lanes & lanes - 1
+                old, new = genomes.values[agent], portions.values[agent]
+                for k in range(offsets[2 * nodes]):
+                    new[k] = old[places[k]]
+                for portion in range(len(offsets)):
+                    portions.offsets[agent, portion] = offsets[portion]
+                portions.layouts[agent] = layout
 
 
 @helper
-def _find_stretches(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
-    """Puts, behind the blocks' bounds, those of the dormant stretch that follows each."""
+def _list_places(
+    kinds: NDArray[np.uint8],
+    starts: Integers,
+    stops: Integers,
+    places: NDArray[np.uint32],
+    offsets: Integers,
+) -> int:
+    """Lists the places of a genome's values, and where each portion begins. Returns its layout."""
+    offsets[0] = filled = layout = 0
+    for portion in range(len(starts)):
+        for turn in range(starts[portion], stops[portion]):
+            short_loop()
+            places[index(filled)] = place = wrap(turn, len(kinds))
+            filled += has_value(kinds[place])
+        offsets[portion + 1] = filled
+        layout = (layout ^ layout >> 29 ^ filled + 1) * 0x2545F4914F6CDD1D
+    return layout
+
+
+@helper
+def _find_stretches(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> bool:
+    """Puts, behind the blocks' bounds, those of the dormant stretch that follows each.
+
+    Returns whether there is any block. Without one, the values decide where the stretch begins.
+    """
     kinds, labels, _, anatomy = genomes
     nodes, length, blocks = len(starts) // 2, kinds.shape[1], 0
     for node in range(nodes):
@@ -155,6 +182,7 @@ def _find_stretches(genomes: Genomes, agent: int, starts: Integers, stops: Integ
         for place in range(length):
             first = place if precedes(genomes, agent, place, first) else first
         starts[nodes], stops[nodes] = first, first + length
+    return blocks > 0
 
 
 @kernel

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tutee.compiled.jit import helper, index, lowest_one, signed
+from tutee.compiled.jit import equal_values, helper, index, lowest_one, signed
 from tutee.compiled.lanes import Floats, Integers
 from tutee.compiled.streams import numbered, uniforms
 from tutee.model.settings import NetworkSettings
@@ -117,17 +117,17 @@ def _markers(kinds: NDArray[np.uint8]) -> int:
 
 
 @helper
-def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> None:
+def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers) -> bool:
     """Sets ``starts[node]`` and ``stops[node]`` to the bounds of its block; -1 for no block.
 
     A stop may lie past the end of the circle. Of two blocks with one label, the one with the lower
-    threshold is the node and the other is dormant.
+    threshold is the node and the other is dormant. Returns whether there were two such.
     """
     kinds, labels, _, anatomy = genomes
     length = kinds.shape[1]
     for node in range(len(starts)):
         starts[node] = stops[node] = -1
-    first_marker, open_node = -1, -1
+    first_marker, open_node, rivals = -1, -1, False
     for first in range(0, length, 64):
         markers = _markers(kinds[agent, first : first + 64])
         while markers:
@@ -139,11 +139,37 @@ def find_blocks(genomes: Genomes, agent: int, starts: Integers, stops: Integers)
             open_node = -1
             if kinds[agent, place] == START:
                 node = index(labels[agent, place] - anatomy.inputs)
+                rivals |= starts[node] >= 0
                 if starts[node] < 0 or precedes(genomes, agent, place, starts[node]):
                     starts[node] = place
                     open_node = node
     if open_node >= 0:
         stops[open_node] = first_marker + length
+    return rivals
+
+
+@helper
+def differ_only_in_values(genomes: Genomes, a: int, b: int, start: int, stop: int) -> bool:
+    """Returns whether two agents' genes have the same kinds and labels between two places."""
+    kinds, labels, length = genomes.kinds, genomes.labels, genomes.kinds.shape[1]
+    a, b, count = a * length + start, b * length + start, stop - start
+    return bool(equal_values(kinds, a, b, count) and equal_values(labels, a, b, count))
+
+
+@helper
+def find_shared_blocks(
+    genomes: Genomes, first: int, lanes: int, starts: Integers, stops: Integers
+) -> int:
+    """Finds the blocks in the lowest of some lanes of the cohort that begins with agent `first`.
+
+    Returns that lane, and those of the others that are sure to be read just as it is.
+    """
+    agent, alike, length = first + lowest_one(lanes), lanes & -lanes, genomes.kinds.shape[1]
+    others = 0 if find_blocks(genomes, agent, starts, stops) else lanes ^ alike
+    while others:
+        lane, others = lowest_one(others), others & others - 1
+        alike |= differ_only_in_values(genomes, agent, first + lane, 0, length) << lane
+    return alike
 
 
 class _Layer(NamedTuple):

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutee.compiled.jit import helper, index, kernel, scratch
-from tutee.compiled.lanes import LANES, Integers, fill, load, store, where
+from tutee.compiled.jit import clear, helper, index, kernel
+from tutee.compiled.lanes import ALL_LANES, LANES
 from tutee.model.activation import new_workspace, plan_pass
 from tutee.model.backpropagation import (
     Group,
@@ -22,14 +22,24 @@ from tutee.model.backpropagation import (
     is_dense,
     list_inputs,
     mark_links,
+    mark_taught,
     mostly_ones,
     new_group,
     new_progress,
     restore,
     take_lesson,
 )
-from tutee.model.lessons import Course, Lesson, Method, find_partners, mark_imitators
-from tutee.model.network import Networks, copy_networks
+from tutee.model.lessons import (
+    Course,
+    Lesson,
+    Method,
+    Share,
+    is_whole,
+    mark_imitators,
+    new_seats,
+    set_targets,
+)
+from tutee.model.network import Networks
 from tutee.model.timetables import FIRST_COURSE_FIRST, SHUFFLED, follow_timetables
 from tutee.model.topology import NOBODY
 from tutee.model.traits import Values
@@ -37,21 +47,20 @@ from tutee.model.traits import Values
 
 def learn(
     pupils: Networks, courses: Sequence[Course], orders: Values | None = None, key: int = 0
-) -> tuple[Networks, int]:
-    """Returns the pupils after one or two courses, and the number of steps that they took together.
+) -> int:
+    """Changes the pupils' weights by one or two courses, and returns the steps that they took.
 
     `orders` says how each pupil's lessons of two courses are arranged, at random under `key`. By
     default the first course comes first.
     """
-    taught = copy_networks(pupils)
     if orders is None or len(courses) == 1:
         orders = _IN_ORDER
-    if len(orders) > 1 or orders[0] == SHUFFLED or not all(map(_is_for_classes, courses)):
-        return taught, follow_timetables(taught, courses, orders, key)
-    steps = 0
-    for lesson, method in courses if orders[0] == FIRST_COURSE_FIRST else reversed(courses):
-        steps += _learn(taught, lesson, method, new_group(taught, len(lesson.signals)))
-    return taught, steps
+    order, steps = orders.item(0), 0
+    if len(orders) > 1 or order == SHUFFLED or not all(map(_is_for_classes, courses)):
+        return follow_timetables(pupils, courses, orders, key)
+    for lesson, method in courses if order == FIRST_COURSE_FIRST else reversed(courses):
+        steps += _learn(pupils, lesson, method, new_group(pupils, lesson.signals.shape[1]))
+    return steps
 
 
 _IN_ORDER = np.full(1, FIRST_COURSE_FIRST, np.float64)
@@ -59,33 +68,32 @@ _IN_ORDER = np.full(1, FIRST_COURSE_FIRST, np.float64)
 
 def _is_for_classes(course: Course) -> bool:
     lesson = course.lesson
-    whole = not lesson.options and lesson.size == len(lesson.signals)
-    return whole and lesson.teacher_of.shape[1:] == (1, 1)
+    return is_whole(lesson) and lesson.teacher_of.shape[1:] == (1, 1)
 
 
 @kernel
 def _learn(pupils: Networks, lesson: Lesson, method: Method, group: Group) -> int:
-    anatomy, (values, lengths), nodes = pupils.anatomy, lesson.stimuli, len(group.links)
-    work = new_workspace(anatomy)
-    progress, can_imitate = new_progress(work), scratch((nodes,), np.int64)
-    partners = scratch((LANES, nodes), np.int64)
+    anatomy, (values, lengths) = pupils.anatomy, lesson.stimuli
+    work, seats = new_workspace(anatomy), new_seats(anatomy)
+    progress, everyone = new_progress(work), Share(ALL_LANES, group.links[:0])
     taken, stop, listed, inverted = 0, 0, (-1, False), False
+    clear(group.targets)
     while stop < pupils.agents:
-        (first, stop, owner), before = _next_group(lesson, stop), taken
+        (first, stop, owner), before, lanes = _next_group(lesson, stop), taken, 0
         dismiss(progress)
+        for lane in range(LANES):
+            seats.teachers[lane] = 0
         for pupil in range(first, stop):
-            has_teacher = lesson.teacher_of[index(pupil), 0, 0] != NOBODY
-            taken += enrol(progress, method, pupil, lengths[owner] * has_teacher)
+            teacher, lane = lesson.teacher_of[index(pupil), 0, 0], index(pupil % LANES)
+            seats.teachers[lane], lanes = max(teacher, 0), lanes | (teacher != NOBODY) << lane
+            taken += enrol(progress, method, pupil, lengths[owner] * (teacher != NOBODY))
         if taken == before:
             continue
         copy_in(pupils, first, stop, group)
-        mark_imitators(group.links, anatomy, can_imitate)
-        for pupil in range(first, stop):
-            teacher, lane = lesson.teacher_of[index(pupil), 0, 0], index(pupil % LANES)
-            find_partners(lesson, teacher, can_imitate, (lane, anatomy.hidden), partners[lane])
+        mark_imitators(group.links, anatomy, seats.can_imitate)
+        mark_taught(group, lesson.signals.shape[2], lanes, progress)
+        set_targets(lesson, seats, everyone, group.targets[: lengths[owner]], progress.taught)
         for node in range(len(work.wanted)):
-            span = first, stop, lengths[owner]
-            progress.taught[node] = _set_targets(lesson, span, partners, node, group)
             work.wanted[node] = progress.taught[node] != 0
         plan = plan_pass(group.weights, group.links, pupils, work)
         dense, stimuli = is_dense(group.links, anatomy, work), values[owner, : lengths[owner]]
@@ -115,37 +123,3 @@ def _next_group(lesson: Lesson, first: int) -> tuple[int, int, int]:
         stop += 1
         first += not members
     return first, stop, owner
-
-
-@helper
-def _set_targets(
-    lesson: Lesson, span: tuple[int, int, int], partners: Integers, node: int, group: Group
-) -> int:
-    """Fills a node's targets, and returns the lanes that have one.
-
-    `span` is the group's first pupil, its end, and the number of stimuli.
-    """
-    (first, stop, length), nodes, taught, lanes = span, len(group.links), 0, 0
-    has_signal = nodes - lesson.signals.shape[1] <= node < nodes
-    for pupil in range(first, stop if has_signal else first):
-        teacher, partner = lesson.teacher_of[pupil, 0, 0], partners[index(pupil % LANES), node]
-        lanes |= 1 << pupil % LANES
-        # Neighbours with the same signals get them together.
-        following = index(min(pupil + 1, stop - 1))
-        same = lesson.teacher_of[following, 0, 0], partners[following % LANES, node]
-        if pupil + 1 < stop and same == (teacher, partner):
-            continue
-        if partner != NOBODY:
-            signals, targets = lesson.signals[:, index(partner), index(teacher)], group.targets
-            if taught and lanes == 1 << pupil % LANES:
-                for step in range(length):
-                    targets[step, index(node), index(pupil % LANES)] = signals[step]
-            else:
-                for step in range(length):
-                    others = load(targets, (step, node)) if taught else fill(0.0)
-                    store(targets, (step, node), where(lanes, signals[step], others))
-            taught |= lanes
-        lanes = 0
-    for step in range(0 if taught else length):
-        store(group.targets, (step, node), 0.0)
-    return taught & group.links[node, group.links.shape[1] - 1] if taught else 0

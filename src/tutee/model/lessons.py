@@ -3,10 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, kernel, scratch
-from tutee.compiled.lanes import Floats, Integers
+from tutee.compiled.jit import (
+    flat,
+    helper,
+    index,
+    inlined,
+    kernel,
+    lowest_one,
+    scratch,
+    short_loop,
+    wide,
+)
+from tutee.compiled.lanes import LANES, Floats, Integers
+from tutee.compiled.transposing import copy_to_lanes
 from tutee.model.activation import Stimuli
 from tutee.model.genome import Anatomy
 from tutee.model.network import Networks, verbal_lanes
@@ -20,9 +32,9 @@ class Lesson(NamedTuple):
     stimuli: Stimuli
     """One sequence for each teacher, or one for all."""
     signals: Floats
-    """[step, node, teacher]. The nodes are all of them, or only the outputs."""
+    """[teacher, step, node], or one sequence for all. The nodes are all, or only the outputs."""
     imitated: NDArray[np.bool_]
-    """[teacher, node]: which of the signals are targets. Those of outputs alone all are."""
+    """[teacher, node]: which of the signals are targets. It has no rows if all are."""
     teacher_of: Integers
     """[pupil, lesson, turn]: a teacher, or `NOBODY` past the pupil's last lesson.
 
@@ -40,7 +52,13 @@ class Lesson(NamedTuple):
     @property
     def size(self) -> int:
         """The most stimuli in one lesson."""
-        return min(steps := len(self.signals), self.bottleneck or steps)
+        return min(steps := self.signals.shape[1], self.bottleneck or steps)
+
+
+@register_jitable
+def is_whole(lesson: Lesson) -> bool:
+    """Returns whether a pupil gets all that its teacher says. Kernels can call it too."""
+    return not lesson.options and not 0 < lesson.bottleneck < lesson.signals.shape[1]
 
 
 class Method(NamedTuple):
@@ -63,6 +81,42 @@ class Course(NamedTuple):
     method: Method
 
 
+class Seats(NamedTuple):
+    """The lanes of a cohort in the lesson at hand."""
+
+    teachers: Integers
+    """[lane]"""
+    can_imitate: Integers
+    """[node]: see `mark_imitators`."""
+    hidden: int
+    """The number of hidden nodes."""
+    partners: Integers
+    """Room for `find_partners`."""
+    starts: Integers
+    """Room for `copy_to_lanes`."""
+
+
+class Share(NamedTuple):
+    """Who gets which steps of a lesson."""
+
+    lanes: int
+    steps: Integers
+    """[step, lane]. It has no rows if they all get the steps in order."""
+
+
+@inlined
+def new_seats(anatomy: Anatomy) -> Seats:
+    """Returns seats on the caller's stack."""
+    nodes = anatomy.hidden + anatomy.outputs
+    return Seats(
+        scratch((LANES,), np.int64),
+        scratch((nodes,), np.int64),
+        anatomy.hidden,
+        scratch((nodes,), np.int64),
+        scratch((LANES,), np.int64),
+    )
+
+
 def partners(pupil: Networks, lesson: Lesson) -> Integers:
     """Returns ``[node]``: the signal of the first teacher that it imitates, or `NOBODY`."""
     found = np.full(pupil.links.shape[1], NOBODY)
@@ -72,9 +126,10 @@ def partners(pupil: Networks, lesson: Lesson) -> Integers:
 
 @kernel
 def _find_partners_alone(pupil: Networks, lesson: Lesson, found: Integers) -> None:
-    can_imitate = scratch((len(found),), np.int64)
-    mark_imitators(pupil.links[0], pupil.anatomy, can_imitate)
-    find_partners(lesson, 0, can_imitate, (0, pupil.anatomy.hidden), found)
+    seats = new_seats(pupil.anatomy)
+    seats.teachers[0] = 0
+    mark_imitators(pupil.links[0], pupil.anatomy, seats.can_imitate)
+    _find_partners(lesson, seats, 0, found)
 
 
 @helper
@@ -85,25 +140,81 @@ def mark_imitators(links: Integers, anatomy: Anatomy, can_imitate: Integers) -> 
 
 
 @helper
-def find_partners(
-    lesson: Lesson, teacher: int, can_imitate: Integers, pupil: tuple[int, int], found: Integers
-) -> None:
-    """Sets ``found[node]`` to the signal that it imitates, or `NOBODY` (L3.13).
+def _find_partners(lesson: Lesson, seats: Seats, lane: int, found: Integers) -> None:
+    """Sets ``found[node]`` to the signal that it imitates in one lane, or `NOBODY` (L3.13).
 
-    `pupil` holds its lane and the number of hidden nodes. Nodes before those that the lesson has
-    signals for are left alone.
+    Nodes before those that the lesson has signals for are left alone.
     """
-    (lane, hidden), next_verbal = pupil, 0
-    first = len(found) - lesson.imitated.shape[1]
+    first, next_verbal = len(found) - lesson.signals.shape[2], 0
     for node in range(first, len(found)):
         partner = NOBODY
-        if teacher != NOBODY and can_imitate[index(node)] >> lane & 1:
-            imitated = lesson.imitated[index(teacher)]
-            if lesson.by_order and node < hidden:
-                while next_verbal < hidden and not imitated[index(next_verbal)]:
+        if not len(lesson.imitated):
+            partner = node - first
+        elif seats.can_imitate[index(node)] >> lane & 1:
+            imitated = lesson.imitated[index(seats.teachers[lane])]
+            if lesson.by_order and node < seats.hidden:
+                while next_verbal < seats.hidden and not imitated[index(next_verbal)]:
                     next_verbal += 1
-                partner = next_verbal if next_verbal < hidden else NOBODY
+                partner = next_verbal if next_verbal < seats.hidden else NOBODY
                 next_verbal += 1
             elif imitated[index(node - first)]:
                 partner = node - first
         found[index(node)] = partner
+
+
+@helper
+def copy_steps(values: Floats, seats: Seats, share: Share, rows: Floats, first_row: int) -> None:
+    """Copies ``values[teacher, step]`` to ``rows[step, first_row:, lane]``.
+
+    One sequence of values stands for that of every teacher.
+    """
+    (owners, steps, count), in_order = values.shape, not len(share.steps)
+    for lane in range(LANES):
+        seats.starts[lane] = 0
+    for step in range(len(rows)):
+        waiting = 0 if in_order and step else share.lanes
+        while waiting:
+            lane, waiting = index(lowest_one(waiting)), waiting & waiting - 1
+            own_step = 0 if in_order else share.steps[step, lane]
+            seats.starts[lane] = (min(seats.teachers[lane], owners - 1) * steps + own_step) * count
+        source = flat(values)[wide(step * count * in_order) :]
+        copy_to_lanes(source, seats.starts, share.lanes, rows[step, first_row : first_row + count])
+
+
+@helper
+def set_targets(
+    lesson: Lesson, seats: Seats, share: Share, targets: Floats, taught: Integers
+) -> None:
+    """Fills ``targets[step, node, lane]``, and unmarks in `taught` the nodes that imitate nothing.
+
+    `taught` has a mask of lanes for each node.
+    """
+    nodes, waiting, unlike = len(seats.partners), share.lanes * (len(lesson.imitated) > 0), 0
+    first = nodes - lesson.signals.shape[2]
+    copy_steps(lesson.signals, seats, share, targets, first)
+    for node in range(nodes * (waiting > 0)):
+        unlike |= seats.can_imitate[node] ^ seats.can_imitate[node] << 1
+    while waiting:  # neighbours with one teacher and the same verbal nodes have the same partners
+        lane = lowest_one(waiting)
+        teacher, stop = seats.teachers[index(lane)], lane + 1
+        while (waiting & ~unlike) >> stop & 1 and seats.teachers[index(stop)] == teacher:
+            stop += 1
+        waiting &= -1 << stop
+        _find_partners(lesson, seats, index(lane), seats.partners)
+        for node in range(first, nodes):
+            short_loop()
+            partner = seats.partners[index(node)]
+            taught[index(node)] &= ~((partner == NOBODY) * ((1 << stop) - (1 << lane)))
+            if lesson.by_order and partner not in (NOBODY, node - first):
+                _copy_signal(
+                    lesson.signals[teacher, :, partner], share, lane, stop, targets[:, node]
+                )
+
+
+@helper
+def _copy_signal(signal: Floats, share: Share, first: int, stop: int, targets: Floats) -> None:
+    """Copies ``signal[step]`` to ``targets[step, lane]``, for the lanes from `first` to `stop`."""
+    for step in range(len(targets)):
+        for lane in range(first, stop):
+            short_loop()
+            targets[step, lane] = signal[share.steps[step, lane] if len(share.steps) else step]

@@ -11,17 +11,27 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import count_ones, helper, index, kernel, scratch, short_loop
+from tutee.compiled.jit import (
+    clear,
+    count_ones,
+    flat,
+    helper,
+    index,
+    kernel,
+    lowest_one,
+    scratch,
+    short_loop,
+)
 from tutee.compiled.lanes import (
-    BLOCK,
+    ALL_LANES,
     LANES,
-    Block,
     Floats,
     Integers,
+    add_to,
     aligned,
     cohorts_of,
-    differs,
     fill,
+    first_lanes,
     load,
     magnitude,
     store,
@@ -29,11 +39,17 @@ from tutee.compiled.lanes import (
     where,
     whole_blocks,
 )
-from tutee.model.genome import END, LINK, Anatomy, Genomes, find_blocks, wrap
+from tutee.compiled.transposing import copy_to_lanes
+from tutee.model.genome import (
+    END,
+    LINK,
+    Anatomy,
+    Genomes,
+    differ_only_in_values,
+    find_shared_blocks,
+    wrap,
+)
 from tutee.model.settings import Activation, NetworkSettings
-
-# A sum that starts at -0.0 never comes back to it, provided that zero is added to each term first.
-_ABSENT, _ZERO = np.float32(-0.0), np.float32(0.0)
 
 type Units = NDArray[np.uint8]
 """[node]: its place in `ACTIVATIONS`, plus the flags below. 0 is a sigmoid that learns."""
@@ -105,58 +121,93 @@ def decode(genomes: Genomes, units: Units | None = None) -> Networks:
     has a block and a lower label.
     """
     networks = blank_networks(len(genomes.kinds), genomes.anatomy, units)
-    _decode(genomes, networks)
+    _decode(genomes, networks, aligned(genomes.kinds.shape[1], LANES))
     return networks
 
 
 @kernel
-def _decode(genomes: Genomes, networks: Networks) -> None:
-    inputs, hidden, outputs = genomes.anatomy
-    nodes, threshold = hidden + outputs, inputs + hidden
+def _decode(genomes: Genomes, networks: Networks, values: Floats) -> None:
+    """`values` is room for those of one cohort, ``[place, lane]``."""
+    nodes, rows = networks.links.shape[1], scratch((LANES,), np.int64)
     starts, stops = scratch((LANES, nodes), np.int64), scratch((LANES, nodes), np.int64)
-    sums = scratch((inputs + nodes, LANES), np.float32)
+    alike = scratch((LANES,), np.int64)  # for a lane whose blocks are found, those that share them
     for cohort in range(len(networks.links)):
-        members = min(LANES, networks.agents - cohort * LANES)
-        _clear_padding(networks, cohort)
-        for lane in range(members):
-            find_blocks(genomes, cohort * LANES + lane, starts[lane], stops[lane])
+        first, weights, links = cohort * LANES, networks.weights[cohort], networks.links[cohort]
+        clear(weights)
+        clear(links)
+        for lane in range(LANES):
+            rows[lane] = min(first + lane, networks.agents - 1) * len(values)
+        copy_to_lanes(flat(genomes.values), rows, ALL_LANES, values)
+        members = waiting = first_lanes(networks.agents - first)
+        while waiting:
+            lane = index(lowest_one(waiting))
+            alike[lane] = find_shared_blocks(genomes, first, waiting, starts[lane], stops[lane])
+            waiting ^= alike[lane]
         for node in range(nodes):
-            for source in range(threshold + 1):
-                store(sums, (source,), _ABSENT)
-            for lane in range(members):
-                agent, start = index(cohort * LANES + lane), starts[lane, node]
-                if start >= 0:
-                    _add_links(genomes, agent, start, stops[lane, node], sums)
-                    sums[threshold, lane] = genomes.values[agent, index(start)] + _ZERO
-            for source in range(threshold + 1):
-                lanes = differs(load(sums, (source,)), _ABSENT)
-                if inputs <= source < threshold:
-                    feeder = source - inputs
-                    lanes &= networks.links[cohort, feeder, threshold] if feeder < node else 0
-                networks.links[cohort, node, source] = lanes
-                weights = where(lanes, load(sums, (source,)), 0.0)
-                store(networks.weights, (cohort, source, node), weights)
+            waiting = members
+            while waiting:
+                lane = index(lowest_one(waiting))
+                block = first + lane, starts[lane, node], stops[lane, node]
+                lanes, others = alike[lane], waiting ^ alike[lane]
+                while others:
+                    other = index(lowest_one(others))
+                    if _is_same(
+                        genomes, block, (first + other, starts[other, node], stops[other, node])
+                    ):
+                        lanes |= alike[other]
+                    others ^= alike[other]
+                _add_block(genomes, block, (node, lanes), values, (weights, links))
+                waiting ^= lanes
+        _silence_links(weights, links, genomes.anatomy)
+
+
+type _Block = tuple[int, int, int]
+"""An agent, and the start and stop of one of its blocks."""
 
 
 @helper
-def _clear_padding(networks: Networks, cohort: int) -> None:
-    _, sources, padded, _ = networks.weights.shape
-    for source in range(sources):
-        store(networks.weights, (cohort, source, Block(padded - BLOCK)), 0.0)
+def _is_same(genomes: Genomes, block: _Block, other: _Block) -> bool:
+    """Returns whether two blocks lie in one place, before the end, and differ only in values."""
+    agent, start, stop = block
+    in_place = (start, stop) == (other[1], other[2]) and 0 <= stop <= genomes.kinds.shape[1]
+    return in_place and differ_only_in_values(genomes, agent, other[0], start, stop)
 
 
 @helper
-def _add_links(genomes: Genomes, agent: int, start: int, stop: int, sums: Floats) -> None:
-    """Adds a block's links to the agent's lane, first up to the circle's end and then beyond."""
-    lane, length = index(agent % LANES), genomes.kinds.shape[1]
-    first, last = np.uint64(start + 1), np.uint64(min(stop, length))
-    for _ in range(1 + (stop > length)):
-        for place in range(first, last):
-            short_loop()
-            if genomes.kinds[agent, place] == LINK:
-                source = genomes.labels[agent, place]
-                sums[source, lane] += genomes.values[agent, place] + _ZERO
-        first, last = np.uint64(0), np.uint64(stop - length)
+def _add_block(
+    genomes: Genomes,
+    block: _Block,
+    goal: tuple[int, int],
+    values: Floats,
+    cohort: tuple[Floats, Integers],
+) -> None:
+    """Adds a block to a cohort's weights and links. `goal` is its node and its lanes."""
+    (agent, start, stop), (node, lanes), (weights, links) = block, goal, cohort
+    kinds, labels = genomes.kinds[index(agent)], genomes.labels[index(agent)]
+    inputs, threshold = genomes.anatomy.inputs, index(len(weights) - 1)
+    if start < 0:
+        return
+    links[node, threshold] |= lanes
+    add_to(weights, (threshold, node), where(lanes, load(values, (start,)), 0.0))
+    for turn in range(start + 1, stop):
+        place = wrap(turn, len(kinds))
+        source = labels[place]
+        if kinds[place] == LINK and source < min(inputs + node, threshold):
+            links[node, source] |= lanes
+            add_to(weights, (source, node), where(lanes, load(values, (place,)), 0.0))
+
+
+@helper
+def _silence_links(weights: Floats, links: Integers, anatomy: Anatomy) -> None:
+    """Takes away a cohort's links from hidden nodes that have no block."""
+    inputs, hidden, _ = anatomy
+    for source in range(inputs, inputs + hidden):
+        absent = ~links[index(source - inputs), index(inputs + hidden)]
+        for node in range(source - inputs + 1, len(links)):
+            silent = links[index(node), index(source)] & absent
+            if silent:
+                links[index(node), index(source)] ^= silent
+                store(weights, (source, node), where(silent, 0.0, load(weights, (source, node))))
 
 
 def pick(networks: Networks, agents: Integers) -> Networks:
@@ -169,21 +220,19 @@ def pick(networks: Networks, agents: Integers) -> Networks:
 @kernel
 def _pick(networks: Networks, agents: Integers, picked: Networks) -> None:
     _, nodes, sources = picked.links.shape
+    clear(picked.weights)
+    clear(picked.links)
     for new in range(len(agents)):
         cohort, lane = index(new // LANES), index(new % LANES)
         weights, links = picked.weights[cohort], picked.links[cohort]
         old_cohort, old_lane = index(agents[new] // LANES), index(agents[new] % LANES)
         old_weights, old_links = networks.weights[old_cohort], networks.links[old_cohort]
-        for source in range(sources):
-            for first in range(0, nodes * (lane == 0), BLOCK):
-                store(weights, (source, Block(first)), 0.0)
-            for node in range(nodes):
-                short_loop()
-                weights[source, node, lane] = old_weights[source, node, old_lane]
         for node in range(nodes):
             for source in range(sources):
-                others = links[node, source] if lane else 0
-                links[node, source] = others | (old_links[node, source] >> old_lane & 1) << lane
+                if old_links[node, source] >> old_lane & 1:
+                    short_loop()
+                    weights[source, node, lane] = old_weights[source, node, old_lane]
+                    links[node, source] |= 1 << lane
 
 
 @helper
@@ -240,8 +289,9 @@ def _count(networks: Networks) -> tuple[int, int, int, int, float]:
                 hidden += present
                 verbal += count_ones(verbal_lanes(networks.links[cohort], networks.anatomy, node))
             for source in range(sources):
-                weights += count_ones(networks.links[cohort, node, source])
-                summed = summed + magnitude(load(networks.weights, (cohort, source, node)))
+                if networks.links[cohort, node, source]:
+                    weights += count_ones(networks.links[cohort, node, source])
+                    summed = summed + magnitude(load(networks.weights, (cohort, source, node)))
         magnitudes += total(summed)
     return hidden, verbal, weights - thresholds, weights, magnitudes
 
@@ -258,13 +308,17 @@ def _read_blocks(genomes: Genomes, dormant: NDArray[np.bool_] | None) -> int:
     """Returns the number of genes that are not dormant, and clears them in `dormant`."""
     nodes, (agents, length) = genomes.anatomy.hidden + genomes.anatomy.outputs, genomes.kinds.shape
     starts, stops, count = scratch((nodes,), np.int64), scratch((nodes,), np.int64), 0
-    for agent in range(agents):
-        find_blocks(genomes, agent, starts, stops)
-        for node in range(nodes):
-            if starts[node] >= 0:
-                stop = stops[node] + (genomes.kinds[agent, wrap(stops[node], length)] == END)
-                count += stop - starts[node]
-                if dormant is not None:
-                    for turn in range(starts[node], stop):
-                        dormant[agent, wrap(turn, length)] = False
+    for first in range(0, agents, LANES):
+        waiting = first_lanes(agents - first)
+        while waiting:
+            asked = waiting if dormant is None else waiting & -waiting
+            lanes = find_shared_blocks(genomes, first, asked, starts, stops)
+            agent, waiting = first + lowest_one(lanes), waiting ^ lanes
+            for node in range(nodes):
+                if starts[node] >= 0:
+                    stop = stops[node] + (genomes.kinds[agent, wrap(stops[node], length)] == END)
+                    count += (stop - starts[node]) * count_ones(lanes)
+                    if dormant is not None:
+                        for turn in range(starts[node], stop):
+                            dormant[agent, wrap(turn, length)] = False
     return count

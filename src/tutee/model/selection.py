@@ -12,17 +12,38 @@ from numpy.typing import NDArray
 
 from tutee.compiled.jit import index, kernel
 from tutee.compiled.lanes import Integers
-from tutee.compiled.streams import BreedingStream, below, shuffled, substream, uniforms
+from tutee.compiled.streams import BreedingStream, below, shuffle, substream, uniforms
 from tutee.model.settings import EvolutionSettings
 from tutee.model.topology import Neighbours, draw, ranked
 
 type Fitness = NDArray[np.float64]
 
 
-def ranking(fitness: Fitness, key: int) -> Integers:
-    """Returns the agents from fittest to least fit, with ties in random order."""
-    order = shuffled(key, len(fitness))
-    return order[(-fitness[order]).argsort(kind="stable")]
+def ranking(fitness: Fitness, key: int, count: int | None = None) -> Integers:
+    """Returns the agents from fittest to least fit, or the first few, with ties in random order."""
+    rows, count = np.empty((2, len(fitness)), np.int64), len(fitness) if count is None else count
+    return rows[_merge_sort(fitness, key, count, rows), :count]
+
+
+@kernel
+def _merge_sort(fitness: Fitness, key: int, count: int, rows: Integers) -> int:
+    """Merges from one row to the other and back, keeping `count` of each run. Returns the row."""
+    size, width, row = len(fitness), 1, 0
+    shuffle(key, rows[0])
+    while width < size:
+        old, new, kept = rows[row], rows[1 - row], min(width, count)
+        for first in range(0, size, 2 * width):
+            left, right = first, min(first + width, size)
+            left_stop, right_stop = min(left + kept, size), min(right + kept, size)
+            for place in range(first, first + min(count, left_stop - left + right_stop - right)):
+                one = old[index(left if left < left_stop else first)]
+                other = old[index(right if right < right_stop else first)]
+                better = fitness[index(other)] > fitness[index(one)]
+                takes_other = (right < right_stop) & (better | (left == left_stop))
+                new[index(place)] = one + (other - one) * takes_other
+                left, right = left + 1 - takes_other, right + takes_other
+        width, row = 2 * width, 1 - row
+    return row
 
 
 @kernel

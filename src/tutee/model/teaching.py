@@ -8,6 +8,7 @@ import numpy as np
 
 from tutee.compiled.lanes import Floats, Integers
 from tutee.compiled.streams import TeacherStream, shuffled, substream, uniforms
+from tutee.compiled.transposing import agents_first
 from tutee.model.activation import Stimuli, respond
 from tutee.model.lessons import Lesson
 from tutee.model.network import Networks, verbal_nodes
@@ -19,7 +20,7 @@ type Choice = Callable[[Fitness, int, int], Integers]
 """Picks a number of teachers, given the candidates' fitness and a key."""
 
 CHOICES: dict[str, Choice] = {
-    "fittest": lambda fitness, count, key: ranking(fitness, key)[:count],
+    "fittest": lambda fitness, count, key: ranking(fitness, key, count),
     "random": lambda fitness, count, key: shuffled(key, len(fitness))[:count],
 }
 
@@ -106,8 +107,9 @@ def lesson_of(
     if culture.imitate == "outputs":
         return lesson_in_answers(stimuli, respond(teachers, stimuli), teacher_of)
     imitated = verbal_nodes(teachers)
-    imitated[:, teachers.anatomy.hidden :] = culture.imitate == "both"
-    signals = respond(teachers, stimuli, hidden=True)
+    if culture.imitate == "both":
+        imitated[:, teachers.anatomy.hidden :] = True
+    signals = agents_first(respond(teachers, stimuli, hidden=True), teachers.agents)
     return Lesson(stimuli, signals, imitated, teacher_of, culture.match == "order")
 
 
@@ -116,20 +118,19 @@ def lesson_in_answers(stimuli: Stimuli, answers: Floats, teacher_of: Integers) -
 
     Where there is only one sequence of them, it stands for every teacher's.
     """
-    _, outputs, teachers = answers.shape
-    if teachers == 1 and len(stimuli.values) == 1:
-        teacher_of = np.minimum(teacher_of, 0)
-    elif teachers == 1:
-        answers = answers.repeat(teachers := len(stimuli.values), axis=2)
-    imitated = np.ones((teachers, outputs), np.bool_)
-    return Lesson(stimuli, np.ascontiguousarray(answers, np.float32), imitated, teacher_of)
+    signals = agents_first(np.ascontiguousarray(answers, np.float32), answers.shape[2])
+    return Lesson(stimuli, signals, _ALL_IMITATED, teacher_of)
+
+
+_ALL_IMITATED = np.empty((0, 0), np.bool_)
 
 
 def shuffle_signals(lesson: Lesson, key: int) -> Lesson:
     """Gives each teacher's signals to other stimuli of its own lesson."""
-    signals = lesson.signals[:, :, : len(lesson.imitated)]
-    lengths = np.resize(lesson.stimuli.lengths, signals.shape[2])
-    lots = uniforms(key, len(signals), len(lengths))
-    lots[np.arange(len(signals))[:, None] >= lengths] = 1
-    order = lots.argsort(axis=0, kind="stable")[:, None, :]
-    return lesson._replace(signals=np.ascontiguousarray(np.take_along_axis(signals, order, axis=0)))
+    (teachers, steps, _), lengths = lesson.signals.shape, lesson.stimuli.lengths
+    lots = uniforms(key, steps, max(teachers, len(lengths))).T
+    lots[np.arange(steps) >= np.resize(lengths, len(lots))[:, None]] = 1
+    order = lots.argsort(axis=1, kind="stable")[:, :, None]
+    return lesson._replace(
+        signals=np.ascontiguousarray(np.take_along_axis(lesson.signals, order, 1))
+    )

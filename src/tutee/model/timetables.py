@@ -8,9 +8,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, inlined, kernel, lowest_one, scratch, short_loop
+from tutee.compiled.jit import (
+    clear,
+    helper,
+    index,
+    kernel,
+    lowest_one,
+    scratch,
+    short_loop,
+)
 from tutee.compiled.lanes import LANES, Floats, Integers, aligned, cohorts_of, higher, load, store
 from tutee.compiled.streams import LessonStream, below, fork, numbered, substream, uniform
 from tutee.model.activation import Workspace, new_workspace, plan_pass
@@ -25,13 +32,25 @@ from tutee.model.backpropagation import (
     is_dense,
     list_inputs,
     mark_links,
+    mark_taught,
     new_group,
     new_progress,
     restore,
     take_lesson,
 )
 from tutee.model.choices import Chooser, choose, list_links, new_chooser
-from tutee.model.lessons import Course, Lesson, find_partners, mark_imitators
+from tutee.model.genome import Anatomy
+from tutee.model.lessons import (
+    Course,
+    Lesson,
+    Seats,
+    Share,
+    copy_steps,
+    is_whole,
+    mark_imitators,
+    new_seats,
+    set_targets,
+)
 from tutee.model.network import Networks
 from tutee.model.topology import NOBODY
 from tutee.model.traits import Values
@@ -41,39 +60,17 @@ FIRST_COURSE_FIRST, FIRST_COURSE_LAST, SHUFFLED = range(3)
 
 
 class _Room(NamedTuple):
-    """The arrays in which a cohort's lessons are put together.
-
-    The pupils who have the lesson at hand are listed, and a *seat* is a place in that list.
-    """
+    """The arrays in which a cohort's lessons are put together."""
 
     stimuli: Floats
     """[step, input, lane]. Like the targets, it has a lesson's steps once for each turn."""
     steps: Integers
-    """[step, seat]: the steps of the `Lesson` that the pupil gets."""
+    """[step, lane]: the steps of the `Lesson` that the pupil gets."""
     unused: Integers
     """Every step of the `Lesson` in order, from which those are drawn."""
     numbers: Floats
     """[1, option]: the options' numbers."""
     chooser: Chooser
-    wanted: NDArray[np.bool_]
-    """[node]: whether any lesson may need it."""
-
-
-class _Seats(NamedTuple):
-    """The pupils who have the lesson at hand."""
-
-    lanes: Integers
-    """[seat]"""
-    numbers: Integers
-    """[seat]: how many lessons of this course it has had before."""
-    lengths: Integers
-    """[seat]: the steps from which its stimuli are drawn."""
-    teachers: Integers
-    """[seat]: its teacher in the turn at hand."""
-    partners: Integers
-    """[seat, node]: see `find_partners`."""
-    can_imitate: Integers
-    """[node]: see `mark_imitators`."""
 
 
 class _Sitting(NamedTuple):
@@ -82,12 +79,12 @@ class _Sitting(NamedTuple):
     first: int
     """The cohort's first agent."""
     period: int
-    seats: int
-    """How many pupils have it."""
     lanes: int
-    """Their lanes."""
+    """Those of the pupils who have it."""
     steps: int
     """The most stimuli that one of them gets."""
+    numbers: Integers
+    """[lane]: how many lessons of this course it has had, with this one."""
 
 
 def social_counts(lessons: Values, shares: Values, orders: Values, size: int, key: int) -> Integers:
@@ -166,28 +163,18 @@ def _arrange(first: Integers, second: Integers, orders: Values, key: int, lanes:
 
 def follow_timetables(pupils: Networks, courses: Sequence[Course], orders: Values, key: int) -> int:
     """Has the pupils take all their lessons, in place. Returns the number of steps."""
-    lessons, (inputs, hidden, _) = [course.lesson for course in courses], pupils.anatomy
-    second = lessons[1].teacher_of if courses[1:] else np.empty((pupils.agents, 0, 1), np.int64)
-    timetable = timetables(lessons[0].teacher_of, second, orders, key)
-    size = max(lesson.size for lesson in lessons)
-    turns = max(lesson.teacher_of.shape[2] for lesson in lessons)
-    wanted = np.zeros(pupils.weights.shape[2], np.bool_)
-    for lesson in lessons:
-        imitated = np.asarray(lesson.imitated.any(axis=0))
-        wanted[pupils.links.shape[1] - len(imitated) : pupils.links.shape[1]] |= imitated
-        wanted[:hidden] |= lesson.by_order and len(imitated) > pupils.anatomy.outputs
-        wanted[hidden] |= lesson.pupil_picks
+    one, other = courses[0].lesson, courses[-1].lesson
+    second = other.teacher_of if courses[1:] else np.empty((pupils.agents, 0, 1), np.int64)
+    timetable = timetables(one.teacher_of, second, orders, key)
+    size, turns = max(one.size, other.size), max(one.teacher_of.shape[2], second.shape[2])
     room = _Room(
-        aligned(turns * size, inputs, LANES),
+        aligned(turns * size, pupils.anatomy.inputs, LANES),
         np.empty((size, LANES), np.int64),
-        np.arange(max(len(lesson.signals) for lesson in lessons)),
-        np.arange(max(lesson.options for lesson in lessons), dtype=np.float32)[None],
+        np.arange(max(one.signals.shape[1], other.signals.shape[1])),
+        np.arange(max(one.options, other.options), dtype=np.float32)[None],
         new_chooser(pupils.anatomy, size),
-        wanted,
     )
     group = new_group(pupils, size, turns)
-    # A lane without a lesson still computes, with a rate of 0, and must not meet a NaN.
-    room.stimuli[:] = group.targets[:] = 0
     return _follow(pupils, (courses[0], courses[-1]), timetable, group, room)
 
 
@@ -200,15 +187,22 @@ def _follow(
     room: _Room,
 ) -> int:
     anatomy, taken, together = pupils.anatomy, 0, _can_share_steps(courses[0], courses[1])
-    work = new_workspace(anatomy)
-    progress, seats = new_progress(work), _new_seats(len(group.links))
-    done = scratch((2, LANES), np.int64)
+    work, seats = new_workspace(anatomy), new_seats(anatomy)
+    progress, done = new_progress(work), scratch((2, LANES), np.int64)
+    needed = scratch((len(work.wanted),), np.bool_)
+    for node in range(len(needed)):
+        needed[node] = node < len(group.links) and (
+            _may_need(courses[0].lesson, node, anatomy)
+            or _may_need(courses[1].lesson, node, anatomy)
+        )
+    clear(group.targets)
+    clear(room.stimuli)
     for first in range(0, pupils.agents, LANES):
         stop, listed, longest = min(first + LANES, pupils.agents), -1, 0
         copy_in(pupils, first, stop, group)
         mark_imitators(group.links, anatomy, seats.can_imitate)
         for node in range(len(work.wanted)):
-            work.wanted[node] = room.wanted[node] and seats.can_imitate[node] != 0
+            work.wanted[node] = needed[node] and seats.can_imitate[node] != 0
         plan = plan_pass(group.weights, group.links, pupils, work)
         if courses[0].lesson.pupil_picks or courses[1].lesson.pupil_picks:
             list_links(pupils, group.links, work, room.chooser)
@@ -226,10 +220,10 @@ def _follow(
             sitting, steps = _seat(courses[course], due, done[course], seats, progress)
             longest, taken = max(longest, sitting.steps), taken + steps
             if lesson.pupil_picks:
-                _let_pick(lesson, sitting, seats, room, group.weights, work)
-            else:
+                _let_pick(lesson, sitting, room, group.weights, work)
+            elif not _same_for_all(lesson):
                 _draw_steps(lesson, sitting, seats, room, numbered(method.key, period))
-            _copy_lesson(lesson, sitting, seats, room, (group, anatomy.hidden, progress))
+            _copy_lesson(lesson, sitting, seats, room, group, progress)
             if together and course == 0 and lanes[1]:
                 continue
             shown = Shown(lesson.stimuli.values[0, :0], room.stimuli[:longest], dense, False)
@@ -246,16 +240,18 @@ def _follow(
     return taken
 
 
-@inlined
-def _new_seats(nodes: int) -> _Seats:
-    return _Seats(
-        scratch((LANES,), np.int64),
-        scratch((LANES,), np.int64),
-        scratch((LANES,), np.int64),
-        scratch((LANES,), np.int64),
-        scratch((LANES, nodes), np.int64),
-        scratch((nodes,), np.int64),
-    )
+@helper
+def _may_need(lesson: Lesson, node: int, anatomy: Anatomy) -> bool:
+    """Returns whether some pupil may have a target for a node, or pick with it."""
+    signal = node - (anatomy.hidden + anatomy.outputs - lesson.signals.shape[2])
+    if lesson.pupil_picks and node == anatomy.hidden:
+        return True
+    if signal < 0 or not len(lesson.imitated) or (lesson.by_order and node < anatomy.hidden):
+        return bool(signal >= 0)
+    teacher = 0
+    while teacher < len(lesson.imitated) and not lesson.imitated[teacher, signal]:
+        teacher += 1
+    return teacher < len(lesson.imitated)
 
 
 @helper
@@ -270,37 +266,41 @@ def _can_share_steps(one: Course, other: Course) -> bool:
 @helper
 def _same_for_all(lesson: Lesson) -> bool:
     """Returns whether every pupil gets the same stimuli."""
-    whole = not lesson.options and not 0 < lesson.bottleneck < len(lesson.signals)
-    return whole and len(lesson.stimuli.lengths) == 1
+    return is_whole(lesson) and len(lesson.stimuli.lengths) == 1
 
 
 @helper
 def _seat(
-    course: Course, due: tuple[int, int, int], done: Integers, seats: _Seats, progress: Progress
+    course: Course, due: tuple[int, int, int], done: Integers, seats: Seats, progress: Progress
 ) -> tuple[_Sitting, int]:
-    """Lists and enrols the pupils of one lesson. Also returns the steps that they will take.
+    """Enrols the pupils of one lesson. Also returns the steps that they will take.
 
     `due` holds the cohort's first agent, the period and the pupils' lanes. `done` counts, for each
     lane, the lessons of this course so far.
     """
-    (lesson, method), (first, period, lanes), lengths = course, due, course.lesson.stimuli.lengths
-    seat = longest = steps = seated = 0
+    (lesson, method), (first, period, lanes) = course, due
+    longest = steps = seated = 0
     while lanes:
         lane, lanes = index(lowest_one(lanes)), lanes & lanes - 1
-        teacher = lesson.teacher_of[index(first + lane), index(done[lane]), 0]
-        length = lengths[index(teacher)] if len(lengths) > 1 else lengths[0]
-        seats.lanes[index(seat)], seats.numbers[index(seat)] = lane, done[lane]
-        seats.lengths[index(seat)], seats.teachers[index(seat)] = length, teacher
+        seats.teachers[lane] = lesson.teacher_of[index(first + lane), index(done[lane]), 0]
+        length = _length(lesson, seats.teachers[lane])
         count = min(length, lesson.bottleneck or length)
         steps += enrol(progress, method, first + lane, count)
         seated |= (count > 0) << lane
-        seat, longest, done[lane] = seat + (count > 0), max(longest, count), done[lane] + 1
-    return _Sitting(first, period, seat, seated, longest), steps
+        longest, done[lane] = max(longest, count), done[lane] + 1
+    return _Sitting(first, period, seated, longest, done), steps
+
+
+@helper
+def _length(lesson: Lesson, teacher: int) -> int:
+    """Returns the number of steps from which the stimuli of a teacher's pupil are drawn."""
+    lengths = lesson.stimuli.lengths
+    return int(lengths[index(teacher)] if len(lengths) > 1 else lengths[0])
 
 
 @helper
 def _let_pick(
-    lesson: Lesson, sitting: _Sitting, seats: _Seats, room: _Room, weights: Floats, work: Workspace
+    lesson: Lesson, sitting: _Sitting, room: _Room, weights: Floats, work: Workspace
 ) -> None:
     """Fills `room.steps` with the options that the pupils, as they now are, rate highest."""
     values, steps, options = lesson.stimuli.values[0], sitting.steps, lesson.options
@@ -308,94 +308,64 @@ def _let_pick(
     offers = values[start : start + steps * options].reshape(steps, options, values.shape[1])
     choose(weights, offers, room.numbers, work, room.chooser)
     for step in range(steps):
-        for seat in range(sitting.seats):
-            short_loop()
-            option = int(room.chooser.taken[step, index(seats.lanes[seat])])
-            room.steps[step, seat] = start + step * options + option
+        for lane in range(LANES):
+            option = np.int32(room.chooser.taken[step, lane])
+            room.steps[step, lane] = start + step * options + option
 
 
 @helper
-def _draw_steps(lesson: Lesson, sitting: _Sitting, seats: _Seats, room: _Room, key: int) -> None:
+def _draw_steps(lesson: Lesson, sitting: _Sitting, seats: Seats, room: _Room, key: int) -> None:
     """Fills `room.steps` where the pupils have no say. A shorter lesson is padded with step 0."""
-    key, unused = substream(key, LessonStream.STIMULI), room.unused
-    for seat in range(sitting.seats):
-        length, pupil = seats.lengths[seat], sitting.first + seats.lanes[seat]
-        if lesson.options == 1:
-            for step in range(sitting.steps):
-                short_loop()
-                room.steps[step, seat] = seats.numbers[seat] * sitting.steps + step
-        elif lesson.options:
+    key, unused, lanes = substream(key, LessonStream.STIMULI), room.unused, sitting.lanes
+    for step in range(sitting.steps * (lesson.options == 1)):
+        for lane in range(LANES):
+            room.steps[step, lane] = (sitting.numbers[lane] - 1) * sitting.steps + step
+    while lanes and lesson.options != 1:
+        lane, lanes = index(lowest_one(lanes)), lanes & lanes - 1
+        length, own_key = _length(lesson, seats.teachers[lane]), fork(key, sitting.first + lane)
+        if lesson.options:
             for step in range(sitting.steps):
                 short_loop()
                 start = (sitting.period * sitting.steps + step) * lesson.options
-                room.steps[step, seat] = start + below(fork(key, pupil), step, lesson.options)
+                room.steps[step, lane] = start + below(own_key, step, lesson.options)
         elif length <= sitting.steps:
             for step in range(sitting.steps):
                 short_loop()
-                room.steps[step, seat] = step * (step < length)
+                room.steps[step, lane] = step * (step < length)
         else:
             for step in range(sitting.steps):
                 short_loop()
-                drawn = index(step + below(fork(key, pupil), step, length - step))
-                room.steps[step, seat], unused[drawn] = unused[drawn], unused[step]
+                drawn = index(step + below(own_key, step, length - step))
+                room.steps[step, lane], unused[drawn] = unused[drawn], unused[step]
             for step in range(sitting.steps):
                 short_loop()
-                unused[step], unused[index(room.steps[step, seat])] = step, room.steps[step, seat]
+                unused[step], unused[index(room.steps[step, lane])] = step, room.steps[step, lane]
 
 
 @helper
 def _copy_lesson(
-    lesson: Lesson, sitting: _Sitting, seats: _Seats, room: _Room, goal: tuple[Group, int, Progress]
+    lesson: Lesson, sitting: _Sitting, seats: Seats, room: _Room, group: Group, progress: Progress
 ) -> None:
     """Copies the stimuli and targets into the pupils' lanes, and marks the nodes that are taught.
 
-    `goal` holds the group, its number of hidden nodes and its progress. A node is taught if it has
-    a target in every turn.
+    A node is taught if it has a target in every turn.
     """
-    (group, hidden, progress), turns, size = goal, lesson.teacher_of.shape[2], len(room.steps)
-    nodes, own_steps = len(group.links), sitting.steps * (not _same_for_all(lesson))
-    first_node = nodes - lesson.signals.shape[1]
-    for node in range(first_node, nodes):
-        short_loop()
-        progress.taught[index(node)] |= sitting.lanes & group.links[index(node), -1]
+    turns, size = lesson.teacher_of.shape[2], len(room.steps)
+    own_steps = sitting.steps * (not _same_for_all(lesson))
+    share = Share(sitting.lanes, room.steps[:own_steps])
+    mark_taught(group, lesson.signals.shape[2], sitting.lanes, progress)
     for turn in range(turns):
-        for seat in range(sitting.seats * (turn > 0)):
-            pupil = sitting.first + seats.lanes[seat]
-            seats.teachers[seat] = lesson.teacher_of[pupil, seats.numbers[seat], turn]
-        for seat in range(sitting.seats * (first_node < hidden)):
-            own = seats.lanes[seat], hidden
-            find_partners(
-                lesson, seats.teachers[seat], seats.can_imitate, own, seats.partners[seat]
-            )
-        _copy_stimuli(lesson.stimuli.values, sitting.seats, seats, room, (turn * size, own_steps))
-        for node in range(first_node, nodes):
-            untaught, targets = 0, group.targets[turn * size :]
-            for seat in range(sitting.seats):
-                lane, teacher = index(seats.lanes[seat]), index(seats.teachers[seat])
-                partner = seats.partners[seat, node] if first_node < hidden else node - first_node
-                untaught |= (partner == NOBODY) << lane
-                for step in range(sitting.steps * (partner != NOBODY)):
-                    short_loop()
-                    signal = lesson.signals[index(room.steps[step, seat]), index(partner), teacher]
-                    targets[step, index(node), lane] = signal
-            progress.taught[index(node)] &= ~untaught
+        lanes, start = sitting.lanes * (turn > 0), turn * size
+        while lanes:
+            lane, lanes = index(lowest_one(lanes)), lanes & lanes - 1
+            pupil, number = index(sitting.first + lane), index(sitting.numbers[lane] - 1)
+            seats.teachers[lane] = lesson.teacher_of[pupil, number, turn]
+        copy_steps(lesson.stimuli.values, seats, share, room.stimuli[start : start + own_steps], 0)
+        targets = group.targets[start : start + sitting.steps]
+        set_targets(lesson, seats, share, targets, progress.taught)
     if turns > 1:
         _take_medians(group.targets, turns, size, sitting.steps)
         _take_medians(room.stimuli, turns, size, own_steps)
-
-
-@helper
-def _copy_stimuli(
-    values: Floats, pupils: int, seats: _Seats, room: _Room, span: tuple[int, int]
-) -> None:
-    """`span` holds the first step of `room.stimuli` to fill, and how many."""
-    for step in range(span[1]):
-        for source in range(values.shape[2]):
-            for seat in range(pupils):
-                short_loop()
-                owner = index(min(seats.teachers[seat], len(values) - 1))
-                stimulus = values[owner, index(room.steps[step, seat]), source]
-                room.stimuli[index(span[0] + step), source, index(seats.lanes[seat])] = stimulus
 
 
 @helper

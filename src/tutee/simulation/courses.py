@@ -28,7 +28,7 @@ from tutee.model.teaching import (
 )
 from tutee.model.timetables import social_counts
 from tutee.model.topology import NOBODY, islands
-from tutee.model.traits import Values, as_number
+from tutee.model.traits import Values
 from tutee.simulation.context import Context
 from tutee.simulation.population import Population, Teaching
 from tutee.tasks.user_code import Attachments, calling, load_function
@@ -36,13 +36,7 @@ from tutee.tasks.user_code import Attachments, calling, load_function
 
 def values_of(key: str, population: Population, context: Context) -> Values:
     """Returns each agent's value of a setting that can evolve, or the one that all have."""
-    own = population.traits.get(key)
-    return _for_all(context.settings.value(key)) if own is None else own
-
-
-@functools.lru_cache(maxsize=64)
-def _for_all(value: float | str) -> Values:
-    return np.full(1, as_number(value))
+    return population.traits.get(key, context.phase.values[key])
 
 
 def lesson_counts(population: Population, context: Context) -> tuple[Integers, Integers]:
@@ -70,12 +64,12 @@ def assign_teachers(
     population: Population, fitness: Fitness, context: Context, *, peers: bool
 ) -> Assignment:
     """Gives teachers to the pupils of peers, or to those of elders."""
-    settings, culture = context.settings, context.settings.culture
+    culture = context.settings.culture
     key, size = context.key(Purpose.PEERS if peers else Purpose.TEACHERS), len(fitness)
     choose = CHOICES.get(culture.choice)
     if ":" in culture.choice:
         choose = _users_choice(culture.choice, context.attachments)
-    if choose and settings.has_classes:
+    if choose and context.phase.has_classes:
         first = round(culture.peers * size)
         pupils = range(first) if peers else range(first, size)
         assignment = assign_pupils(fitness, pupils, culture.teachers, choose, key)
@@ -85,7 +79,7 @@ def assign_teachers(
     lessons = lesson_counts(population, context)[0] * (_has_peers(population, context) == peers)
     if culture.choice == "parent":
         return assign_to_parents(population.parents[:, 0], lessons)
-    neighbours = context.places.reached(culture) or islands(size)
+    neighbours = context.phase.teaching or islands(size)
     return draw_teachers(fitness, lessons, culture, neighbours, choose, key)
 
 
@@ -168,7 +162,7 @@ def _social_lesson(
         lesson = lesson_in_answers(stimuli, ratings, teacher_of)
     else:
         lesson = lesson_of(teachers, stimuli, teacher_of, culture)
-    task.alter_signals(lesson.signals, world)
+    task.alter_signals(lesson.signals.transpose(1, 2, 0), world)
     return _limited(lesson, material, culture)
 
 

@@ -10,14 +10,14 @@ from tutee.errors import InputError
 from tutee.model.genome import Anatomy, blank_genomes, founders, genome_length, select
 from tutee.model.network import blank_networks, pick, units_of
 from tutee.model.traits import first_values, trait_of
-from tutee.simulation.context import Context
+from tutee.simulation.context import Context, Phase
 from tutee.simulation.dotted_keys import phases
 from tutee.simulation.memory import check_size
 from tutee.simulation.places import Places
 from tutee.simulation.population import Arrays, Population, from_arrays
 from tutee.simulation.saved.files import check_start, read_start
 from tutee.simulation.settings import Job, Settings
-from tutee.simulation.stages import decode, evaluate, stages_for
+from tutee.simulation.stages import Stage, decode, evaluate, stages_for
 from tutee.simulation.timeline import Timeline
 from tutee.tasks.catalogue import build_task
 from tutee.tasks.protocol import World
@@ -71,11 +71,11 @@ class Simulation:
             yield population, context
         else:
             contexts = self.contexts(population.generation + 1, population.world)
-        settings, stages = None, []
+        stages: dict[Phase, list[Stage]] = {}
         for context in contexts:
-            if context.settings is not settings:
-                settings, stages = context.settings, stages_for(context.settings)
-            for stage in stages:
+            if context.phase not in stages:
+                stages[context.phase] = stages_for(context.settings)
+            for stage in stages[context.phase]:
                 population = stage(population, context)
             population.elders = None
             yield population, context
@@ -83,8 +83,11 @@ class Simulation:
     def contexts(self, first: int, world: World) -> Iterator[Context]:
         """Yields the generations' contexts, given the world before `first`."""
         fixed = self.task, self.streams, self.job.attachments, self.places, self.units, self._traits
+        known: dict[int, Phase] = {}  # by identity: the timeline keeps each phase's settings
         for step in self.timeline.steps(first, world, self.task.next_state):
-            yield Context._make((*step, *fixed))
+            if id(step.settings) not in known:
+                known[id(step.settings)] = Phase(step.settings, self.places)
+            yield Context._make((*step, known[id(step.settings)], *fixed))
 
     def restore(self, arrays: Arrays) -> Population:
         """Returns a stored population. Raises ValueError if it does not fit this run."""

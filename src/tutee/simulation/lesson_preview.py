@@ -40,7 +40,7 @@ def next_lesson(job: Job, state: Arrays, pupil: int) -> Table:
     return {
         "stimulus": steps.repeat(len(nodes)),
         "node": np.tile(labels, len(steps)),
-        "teacher": lesson.signals[steps[:, None], partner[nodes], 0].ravel(),
+        "teacher": lesson.signals[0, steps[:, None], partner[nodes]].ravel(),
         "before": respond(before, stimuli, hidden=True)[steps[:, None], nodes, 0].ravel(),
         "after": respond(after, stimuli, hidden=True)[steps[:, None], nodes, 0].ravel(),
     }

@@ -50,7 +50,7 @@ class MeasureInput:
     def __init__(self, population: Population, context: Context) -> None:
         self.population, self.context = population, context
         self.key, self.settings = context.key(Purpose.MEASURES), context.settings.measures
-        agents, most = population.innate.agents, self.settings.sample
+        agents, most = population.networks.agents, self.settings.sample
         self.sample = shuffled(self.key, agents)[:most] if agents > most else None
         """The agents whose pairs are compared, or None for all."""
 
@@ -70,7 +70,7 @@ class MeasureInput:
     def probes(self) -> Stimuli:
         """The stimuli of phenotypic diversity."""
         if self.settings.probes == "four":
-            return four_probes(self.population.innate.anatomy.inputs)
+            return four_probes(self.population.genomes.anatomy.inputs)
         return self.context.task.examples(self.context.world)[0]
 
     def sampled(self, networks: Networks) -> Networks:

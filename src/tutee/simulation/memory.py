@@ -201,7 +201,7 @@ def _teaching(settings: Settings, task: Dimensions, network: float, lesson: floa
 
     outputs_only = culture.imitate == "outputs" or culture.targets == "world"
     signals = 4 * steps * (task.outputs + settings.network.capacity * (not outputs_only))
-    signals += (signals + 16 * steps) * culture.shuffled
+    signals += signals + 16 * steps * culture.shuffled  # they are transposed, and then shuffled
     # Once over half of the agents are drawn, all are treated as teachers.
     few = culture.choice not in ("parent", "proportional") and not settings.population.structured
     teachers = agents * (culture.teachers if few and culture.teachers <= 0.5 else 1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tutee.compiled.lanes import Integers
 from tutee.model.genome import Genomes, check_genomes
-from tutee.model.network import Networks, pick
+from tutee.model.network import Networks, decode, pick
 from tutee.model.selection import Fitness
 from tutee.model.teaching import Assignment
 from tutee.model.traits import Values
@@ -52,7 +52,8 @@ class Population:
     """[agent, 2]: its parents in the generation before; -1 for none."""
     elders: Candidates | None = None
     """The generation before, for as long as it may teach."""
-    innate: Networks = field(init=False)
+    at_birth: Networks | None = None
+    """`innate`, unless learning has overwritten it."""
     networks: Networks = field(init=False)
     """With all that they have learned so far."""
     teaching: dict[str, Teaching] = field(default_factory=dict)
@@ -68,6 +69,12 @@ class Population:
     """Returns the task's further figures on the latest evaluation."""
     evaluations: int = 0
     learning_steps: int = 0
+
+    @property
+    def innate(self) -> Networks:
+        """The networks that the agents were born with."""
+        self.at_birth = self.at_birth or decode(self.genomes, self.networks.units)
+        return self.at_birth
 
 
 def to_arrays(population: Population) -> Arrays:

@@ -53,6 +53,8 @@ MEASURES = {
     },
 }
 """What ``measures.record`` can name: each measure's columns, with their labels."""
+INNATE_MEASURES = frozenset({"innate_fitness", "phenotypic_diversity", "structure"})
+"""Those that look at the networks at birth, which are then kept and not decoded again."""
 
 
 def recorded(settings: Settings) -> list[str]:
@@ -189,13 +191,15 @@ class Settings(Section):
 
     def at_most(self) -> Self:
         """Returns these settings with each number that evolves at its upper bound."""
+        if not self.evolve.traits:
+            return self
         sections = {}
         for table, traits in self.evolve:
             given = dict(section := getattr(self, table))
             numbers = traits.keys() - {"order"}
             highest = {name: type(given[name])(traits[name].high) for name in numbers}
             sections[table] = section.model_copy(update=highest)
-        return self.model_copy(update=sections) if self.evolve.traits else self
+        return self.model_copy(update=sections)
 
     def idle(self) -> set[str]:
         """Returns the dotted keys that, given the others, cannot affect the results."""

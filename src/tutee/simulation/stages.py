@@ -47,7 +47,7 @@ def stages_for(settings: Settings, *, founders: bool = False) -> list[Stage]:
 def breed(elders: Population, context: Context) -> Population:
     """Returns the next generation, with genomes and traits bred from those of `elders`."""
     settings, genomes, key = context.settings, elders.genomes, context.key(Purpose.BREEDING)
-    evolution, neighbours = settings.evolution, context.places.reached(settings.evolution)
+    evolution, neighbours = settings.evolution, context.phase.mating
     if evolution.lamarckian:
         genomes = with_learning(genomes, elders.networks, settings.network.weight_bound)
     if neighbours and settings.population.migration:
@@ -68,7 +68,8 @@ def breed(elders: Population, context: Context) -> Population:
 
 def decode(population: Population, context: Context) -> Population:
     """Gives the agents the networks that their genomes encode."""
-    population.innate = population.networks = network.decode(population.genomes, context.units)
+    population.networks = network.decode(population.genomes, context.units)
+    population.at_birth = population.networks
     return population
 
 
@@ -134,9 +135,16 @@ def _charge(
 
 
 def _learn(population: Population, context: Context, courses: list[Course]) -> Population:
-    if courses:
-        orders = values_of("learning.order", population, context)
-        key = substream(context.key(Purpose.TIMETABLE), TimetableStream.ORDER)
-        population.networks, steps = learn(population.networks, courses, orders, key)
-        population.learning_steps += steps
+    """Has the agents take their courses, on a copy of their weights if the old are needed."""
+    if not courses:
+        return population
+    pupils, newborn = population.networks, population.networks is population.at_birth
+    if "peer" in population.teaching or (newborn and context.phase.measures_innate):
+        pupils = network.copy_networks(pupils)
+    elif newborn:
+        population.at_birth = None
+    orders = values_of("learning.order", population, context)
+    key = substream(context.key(Purpose.TIMETABLE), TimetableStream.ORDER)
+    population.learning_steps += learn(pupils, courses, orders, key)
+    population.networks = network.Networks._make(pupils)  # a task may remember the old by identity
     return population

@@ -35,7 +35,9 @@ class Timeline:
 
     def __init__(self, settings: Settings, streams: Streams) -> None:
         self._settings, self._streams = settings, streams
-        self._at = frozenset(settings.environment.at)
+        environment = settings.environment
+        self._at, self._every = frozenset(environment.at), environment.every
+        self._chance = environment.chance
         self._steps = [0, *sorted(map(int, settings.schedule))]
         self._task_steps = {int(at) for at, step in settings.schedule.items() if step.task}
         self._phase = functools.cache(functools.partial(phase, settings))
@@ -66,17 +68,17 @@ class Timeline:
                 world = world._replace(task=settings.task)
             if begins := changed and self._reverses_at(generation):
                 reversals.append(generation)
-            if not (move and world.state):
-                reversed_ = self._reverse(world.reversed, generation, reversals)
-                if reversed_ is not world.reversed:
-                    world = world._replace(reversed=reversed_)
-            elif begins:
+            if reversals and generation - reversals[-1] < over and not (move and world.state):
+                world = world._replace(
+                    reversed=self._reverse(world.reversed, generation, reversals)
+                )
+            elif begins and move:
                 key = self._streams.key(Purpose.CHANGE_CASES, generation)
                 world = world._replace(state=move(world, key))
             yield TimeStep(generation, settings, world, changed)
 
     def _reverses_at(self, generation: int) -> bool:
-        every, chance = self._settings.environment.every, self._settings.environment.chance
+        every, chance = self._every, self._chance
         if generation < 1:
             return False
         if generation in self._at or (every and generation % every == 0):
@@ -88,10 +90,7 @@ class Timeline:
     def _reverse(
         self, reversed_: NDArray[np.bool_], generation: int, starts: Iterable[int]
     ) -> NDArray[np.bool_]:
-        """Returns the cases after this generation's share of the reversals that began at `starts`.
-
-        Returns `reversed_` itself when none is under way.
-        """
+        """Returns the cases after this generation's share of the reversals begun at `starts`."""
         share, over = self._settings.environment.share, self._settings.environment.over
         for start in starts:
             if (age := generation - start) < over:

@@ -3,7 +3,8 @@
 A network sees two inputs for each cell (L4.17): 01 for the opponent's stone, 10 for its own and 11
 for none. So placing a stone turns one input off, and the nodes' sums over the inputs are
 updated stone by stone, and not worked out anew for each board. They are kept as the workspace's
-bias, and a new stone is a stimulus of -1 at its input, in the lane of its game.
+bias, and a new stone is a stimulus of -1 at its input, in the lane of its game. Lanes whose games
+have gone alike share the work of the rules and of the opponent.
 """
 
 import functools
@@ -13,17 +14,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, kernel, lowest_one, scratch
+from tutee.compiled.jit import count_ones, helper, index, kernel, lowest_one, scratch, short_loop
 from tutee.compiled.lanes import (
     LANES,
     Block,
     Floats,
     Integers,
     Lanes,
+    add_to,
     exceeds,
     fill,
     first_lanes,
+    higher,
     load,
+    magnitude,
     store,
     where,
 )
@@ -64,6 +68,24 @@ def opened(rules: Rules, beginnings: Integers, agents: int) -> GameRecords:
     return GameRecords(moves, np.full((games, agents), plies), np.zeros((games, agents), np.int64))
 
 
+class _Turn(NamedTuple):
+    """An agent's move and the opponent's reply."""
+
+    move: int
+    answer: int
+    length: int
+    """That of the game so far. It is even if there was no reply."""
+    winner: int
+    added: int
+    """The agent's new stone."""
+    answered: int
+    """The opponent's, or 0 if the game is over."""
+
+
+_LANES, _OPPONENTS, _AGENTS = range(3)
+"""The columns of a list of positions: the lanes that have it, and each side's stones."""
+
+
 class GameKernels(NamedTuple):
     """One game's kernels."""
 
@@ -89,33 +111,24 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
         return first_input[index(lowest_one(added))] + index(side)  # type: ignore[no-any-return]
 
     @helper
-    def take_turn(
-        turn: tuple[int, int, int, int],
-        move: int,
-        opponent: Opponent,
-        records: GameRecords,
-        key: int,
-    ) -> tuple[int, int]:
-        """Records the agent's move and the reply to it, and returns the stones that they add.
-
-        `turn` is (game, agent, the opponent's stones, the agent's). The second stone is 0 if the
-        game is over.
-        """
-        game, agent, first, second = turn
-        length = records.lengths[game, agent]
-        added, answered, winner = stone(first | second, move), 0, NONE
-        records.moves[game, agent, index(length)] = move
-        length += 1
+    def take_turn(first: int, second: int, move: int, opponent: Opponent, key: int) -> _Turn:
+        """Returns what follows from a move, given the opponent's stones and the agent's."""
+        added, length = stone(first | second, move), count_ones(first | second) + 1
+        answer, answered, winner = 0, 0, NONE
         if has_line(second | added):
             winner = AGENT
         elif length < cells:
-            answer = reply(opponent, first, second | added, key)
+            answer, length = reply(opponent, first, second | added, key), length + 1
             answered = stone(first | second | added, answer)
-            records.moves[game, agent, index(length)] = answer
-            length += 1
             winner = OPPONENT * has_line(first | answered)
-        records.lengths[game, agent], records.winners[game, agent] = length, winner
-        return added, answered * (winner == NONE and length < cells)
+        return _Turn(
+            move, answer, length, winner, added, answered * (winner == NONE and length < cells)
+        )
+
+    @helper
+    def mark(work: Workspace, added: int, side: int, lanes: int) -> None:
+        """Puts a side's new stone into some lanes of the stimulus."""
+        add_to(work.stimulus, (input_of(added, side),), where(lanes, -1.0, 0.0))
 
     @helper
     def list_marked(work: Workspace, opponents: int, agents: int) -> Active:
@@ -143,7 +156,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
 
     @helper
     def choose(
-        weights: Floats, anatomy: Anatomy, work: Workspace, plan: PassPlan, boards: Integers
+        weights: Floats, anatomy: Anatomy, work: Workspace, plan: PassPlan, positions: Integers
     ) -> Lanes:
         """Returns each lane's legal move with the strongest output, the first of equals."""
         if not scores_boards:
@@ -151,28 +164,60 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
         strongest, choice = fill(-np.inf), fill(0.0)
         for move in range(moves):
             legal = anywhere = 0
-            for lane in range(LANES):
-                added = stone(boards[0, lane] | boards[1, lane], move)
-                legal, anywhere = legal | (added != 0) << lane, anywhere | added
-                boards[2, lane] = added
-            if scores_boards:
-                for lane in range(LANES):
-                    if boards[2, lane]:
-                        work.stimulus[input_of(boards[2, lane], 1), lane] = -1
+            for k in range(len(positions)):
+                short_loop()
+                added = stone(positions[k, _OPPONENTS] | positions[k, _AGENTS], move)
+                legal, anywhere = legal | (added != 0) * positions[k, _LANES], anywhere | added
+                if scores_boards and added:
+                    mark(work, added, 1, positions[k, _LANES])
+            if scores_boards and legal:
                 active = list_marked(work, 0, anywhere)
                 forward(weights, anatomy, active, work, plan, True)
                 clear(work, active)
             output = load(work.activity, (anatomy.hidden + (0 if scores_boards else move),))
-            better = legal & exceeds(output, strongest)
-            strongest, choice = where(better, output, strongest), where(better, move, choice)
+            output = where(legal, output, -np.inf)
+            choice = higher(output, strongest, move, choice)
+            strongest = higher(output, strongest, output, strongest)
         return choice
+
+    @helper
+    def play_round(
+        lists: tuple[Integers, Integers],
+        chosen: Floats,
+        rival: tuple[Opponent, int],
+        goal: tuple[GameRecords, int, int],
+        work: Workspace,
+    ) -> tuple[int, int, int]:
+        """Makes each lane's chosen move and the reply, and marks the stones where play goes on.
+
+        `lists` are the positions before, and room for those after. `rival` is the opponent and its
+        key, and `goal` the records, the game and the cohort's first agent. Returns the number of
+        positions after, and the new stones of each side in any of them.
+        """
+        (old, new), count, replies, own = lists, 0, 0, 0
+        for k in range(len(old)):
+            waiting, first, second = old[k, _LANES], old[k, _OPPONENTS], old[k, _AGENTS]
+            while waiting:
+                move = chosen[index(lowest_one(waiting))]
+                lanes = waiting & ~exceeds(magnitude(load(chosen, (0,)) - move), 0.0)
+                waiting ^= lanes
+                turn = take_turn(first, second, int(move), *rival)
+                _record(turn, *goal, lanes)
+                if turn.answered:
+                    mark(work, turn.answered, 0, lanes)
+                    mark(work, turn.added, 1, lanes)
+                    _set_position(
+                        new[index(count)], lanes, first | turn.answered, second | turn.added
+                    )
+                    count, replies, own = count + 1, replies | turn.answered, own | turn.added
+        return count, replies, own
 
     def play(
         networks: Networks, opponent: Opponent, games: Integers, records: GameRecords, key: int
     ) -> None:
         work, chosen = new_workspace(networks.anatomy), scratch((LANES,), np.float32)
         empty = scratch((len(work.bias), LANES), np.float32)  # the sums on the empty board
-        boards = scratch((3, LANES), np.int64)  # the opponent's stones, the agent's, and a drop
+        positions, following = scratch((LANES, 3), np.int64), scratch((LANES, 3), np.int64)
         for cohort in range(len(networks.links)):
             weights, plan = networks.weights[cohort], plan_outputs(networks, cohort, work)
             for source in range(2 * cells):
@@ -181,30 +226,19 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
             _copy_rows(work.bias, empty)
             for game in games:
                 _copy_rows(empty, work.bias)
-                first = second = 0
-                for ply in range(records.lengths[game, cohort * LANES]):
-                    added = stone(first | second, records.moves[game, cohort * LANES, ply])
+                first, second, count, agent = 0, 0, 1, cohort * LANES
+                for ply in range(records.lengths[game, agent]):
+                    added = stone(first | second, records.moves[game, agent, ply])
                     store(work.stimulus, (input_of(added, ply & 1),), -1.0)
                     first, second = (first, second | added) if ply & 1 else (first | added, second)
-                for lane in range(LANES):
-                    boards[0, lane], boards[1, lane] = first, second
-                playing = first_lanes(networks.agents - cohort * LANES)
-                while playing:
+                _set_position(positions[0], first_lanes(networks.agents - agent), first, second)
+                while count:
                     add_to_bias(weights, list_marked(work, first, second), work, plan)
-                    store(chosen, (0,), choose(weights, networks.anatomy, work, plan, boards))
-                    waiting, playing, first, second = playing, 0, 0, 0
-                    while waiting:
-                        lane = index(lowest_one(waiting))
-                        waiting &= waiting - 1
-                        agent = index(cohort * LANES + lane)
-                        turn = index(game), agent, boards[0, lane], boards[1, lane]
-                        added, answered = take_turn(turn, int(chosen[lane]), opponent, records, key)
-                        if answered:
-                            boards[0, lane], boards[1, lane] = turn[2] | answered, turn[3] | added
-                            work.stimulus[input_of(answered, 0), lane] = -1
-                            work.stimulus[input_of(added, 1), lane] = -1
-                            first, second = first | answered, second | added
-                            playing |= 1 << lane
+                    lists = positions[:count], following
+                    store(chosen, (0,), choose(weights, networks.anatomy, work, plan, lists[0]))
+                    goal = records, game, agent
+                    count, first, second = play_round(lists, chosen, (opponent, key), goal, work)
+                    positions, following = following, positions
 
     def play_at_random(opponent: Opponent, game: int, records: GameRecords, key: int) -> None:
         for agent in range(records.lengths.shape[1]):
@@ -215,11 +249,10 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
                 move = below(substream(own_key, RandomPlayerStream.MOVES), draws, moves)
                 draws += 1
                 if stone(first | second, move):
-                    turn = game, agent, first, second
-                    added, answered = take_turn(
-                        turn, move, opponent, records, substream(own_key, RandomPlayerStream.TIES)
-                    )
-                    second |= added
+                    ties_key = substream(own_key, RandomPlayerStream.TIES)
+                    turn = take_turn(first, second, move, opponent, ties_key)
+                    _record(turn, records, game, agent, 1)
+                    second, answered = second | turn.added, turn.answered
 
     def boards_seen(records: GameRecords, shows_all: bool, stimuli: Stimuli) -> None:
         board = scratch((2 * cells,), np.float32)
@@ -248,6 +281,23 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
     return GameKernels(
         kernel(play, variant), kernel(play_at_random, variant), kernel(boards_seen, variant)
     )
+
+
+@helper
+def _record(turn: _Turn, records: GameRecords, game: int, first: int, lanes: int) -> None:
+    """Adds a turn to a game of the agents in some lanes, counted from agent `first`."""
+    ply, moves = turn.length - 1, records.moves[index(game)]
+    while lanes:
+        agent, lanes = index(first + lowest_one(lanes)), lanes & lanes - 1
+        moves[agent, index(ply)] = turn.answer
+        moves[agent, index(ply - 1 + ply % 2)] = turn.move  # the agent has the odd plies
+        records.lengths[index(game), agent] = turn.length
+        records.winners[index(game), agent] = turn.winner
+
+
+@helper
+def _set_position(position: Integers, lanes: int, opponents: int, agents: int) -> None:
+    position[_LANES], position[_OPPONENTS], position[_AGENTS] = lanes, opponents, agents
 
 
 @helper
