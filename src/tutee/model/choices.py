@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, kernel, short_loop, wide
+from tutee.compiled.jit import flat, helper, index, kernel, short_loop, wide
 from tutee.compiled.lanes import (
     BLOCK,
     LANES,
@@ -36,7 +36,7 @@ class Chooser(NamedTuple):
     activity: Floats
     """[label * _AT_ONCE + option, lane]"""
     links: NDArray[np.uint32]
-    """[link, 2]: the first row of its source in `activity`, and the row of its weight."""
+    """[link, 2]: the first row of its source in `activity`, and where its weights begin."""
     ends: NDArray[np.uint32]
     """[node]: where its links end."""
     taken: Floats
@@ -88,11 +88,12 @@ def _pick(
     picks: Picks,
 ) -> None:
     (offers, answers), work, taken = given, new_workspace(networks.anatomy), chooser.taken
+    stimuli = offers.reshape(-1, offers.shape[2])
     for cohort in range(len(networks.links)):
         weights, first = networks.weights[cohort], cohort * LANES
         plan_outputs(networks, cohort, work)
         list_links(networks, networks.links[cohort], work, chooser)
-        choose(weights, offers, numbers, work, chooser)
+        choose(weights, stimuli, offers.shape[1], numbers, work, chooser)
         for offer in range(len(offers)):
             store(picks.ratings, (offer, 0, first), load(chooser.ratings, (offer,)))
             for source in range(offers.shape[2]):
@@ -118,11 +119,11 @@ def earnings(networks: Networks, offers: Floats, payoffs: Floats) -> Floats:
 def _earn(
     networks: Networks, offers: Floats, payoffs: Floats, chooser: Chooser, sums: Floats
 ) -> None:
-    work = new_workspace(networks.anatomy)
+    work, stimuli = new_workspace(networks.anatomy), offers.reshape(-1, offers.shape[2])
     for cohort in range(len(networks.links)):
         plan_outputs(networks, cohort, work)
         list_links(networks, networks.links[cohort], work, chooser)
-        choose(networks.weights[cohort], offers, payoffs, work, chooser)
+        choose(networks.weights[cohort], stimuli, offers.shape[1], payoffs, work, chooser)
         earned = fill(0.0)
         for offer in range(len(offers)):
             earned = earned + load(chooser.taken, (offer,))
@@ -138,28 +139,37 @@ def list_links(networks: Networks, links: Integers, work: Workspace, chooser: Ch
             short_loop()
             if links[node, source]:
                 link = chooser.links[index(count)]
-                link[0], link[1], count = source * _AT_ONCE, source * padded + node, count + 1
+                link[0], link[1], count = (
+                    source * _AT_ONCE,
+                    (source * padded + node) * LANES,
+                    count + 1,
+                )
         chooser.ends[node] = count
 
 
 @helper
 def choose(
-    weights: Floats, offers: Floats, values: Floats, work: Workspace, chooser: Chooser
+    weights: Floats,
+    stimuli: Floats,
+    options: int,
+    values: Floats,
+    work: Workspace,
+    chooser: Chooser,
 ) -> None:
-    """Fills `chooser.taken` and `chooser.ratings` for ``[offer, option, input]``.
+    """Fills `chooser.taken` and `chooser.ratings` for offers of so many options.
 
-    `values` are ``[offer, option]``, or one row for every offer.
+    `stimuli` are ``[option, input]``, one offer after the other. `values` are
+    ``[offer, option]``, or one row for every offer.
     """
-    (count, options, inputs), activity = offers.shape, chooser.activity
-    stimuli, rows = offers.reshape(-1, inputs), weights.reshape(-1, LANES)
+    inputs, activity = stimuli.shape[1], chooser.activity
     output, offer, option = (inputs + len(chooser.ends) - 1) * _AT_ONCE, 0, 0
     best, value = fill(-np.inf), fill(0.0)
-    for first in range(0, count * options, _AT_ONCE):
+    for first in range(0, len(stimuli), _AT_ONCE):
         for source in range(inputs):
             for k in range(_AT_ONCE):
                 stimulus = stimuli[index(min(first + k, len(stimuli) - 1)), source]
                 store(activity, (source * _AT_ONCE + k,), stimulus)
-        _forward(rows, inputs, work, chooser)
+        _forward(flat(weights), inputs, work, chooser)
         for k in range(min(_AT_ONCE, len(stimuli) - first)):
             short_loop()
             rating, own = load(activity, (output + k,)), index(min(offer, len(values) - 1))
@@ -173,7 +183,7 @@ def choose(
 
 @helper
 def _forward(weights: Floats, inputs: int, work: Workspace, chooser: Chooser) -> None:
-    """`weights` are ``[source and node, lane]``."""
+    """`weights` are a cohort's, with one axis."""
     (activity, links, ends, _, _), start = chooser, np.uint32(0)
     for node in range(len(ends)):
         for first in range(0, _AT_ONCE, BLOCK):

@@ -169,16 +169,19 @@ def copy_steps(values: Floats, seats: Seats, share: Share, rows: Floats, first_r
     One sequence of values stands for that of every teacher.
     """
     (owners, steps, count), in_order = values.shape, not len(share.steps)
-    for lane in range(LANES):
+    for lane in range(LANES * (count > 1)):
         seats.starts[lane] = 0
     for step in range(len(rows)):
-        waiting = 0 if in_order and step else share.lanes
+        waiting = 0 if in_order and step and count > 1 else share.lanes
         while waiting:
             lane, waiting = index(lowest_one(waiting)), waiting & waiting - 1
-            own_step = 0 if in_order else share.steps[step, lane]
+            own_step = step if in_order else share.steps[step, lane]
             seats.starts[lane] = (min(seats.teachers[lane], owners - 1) * steps + own_step) * count
-        source = flat(values)[wide(step * count * in_order) :]
-        copy_to_lanes(source, seats.starts, share.lanes, rows[step, first_row : first_row + count])
+            if count == 1:
+                rows[step, index(first_row), lane] = flat(values)[wide(seats.starts[lane])]
+        if count > 1:
+            source, goal = flat(values)[wide(step * count * in_order) :], rows[step, first_row:]
+            copy_to_lanes(source, seats.starts, share.lanes, goal[:count])
 
 
 @helper

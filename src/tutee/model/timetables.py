@@ -282,10 +282,12 @@ def _seat(
     longest = steps = seated = 0
     while lanes:
         lane, lanes = index(lowest_one(lanes)), lanes & lanes - 1
-        seats.teachers[lane] = lesson.teacher_of[index(first + lane), index(done[lane]), 0]
+        pupil, seats.teachers[lane] = index(first + lane), 0
+        if len(lesson.signals) > 1 or len(lesson.stimuli.lengths) > 1:
+            seats.teachers[lane] = lesson.teacher_of[pupil, index(done[lane]), 0]
         length = _length(lesson, seats.teachers[lane])
         count = min(length, lesson.bottleneck or length)
-        steps += enrol(progress, method, first + lane, count)
+        steps += enrol(progress, method, pupil, count)
         seated |= (count > 0) << lane
         longest, done[lane] = max(longest, count), done[lane] + 1
     return _Sitting(first, period, seated, longest, done), steps
@@ -305,8 +307,9 @@ def _let_pick(
     """Fills `room.steps` with the options that the pupils, as they now are, rate highest."""
     values, steps, options = lesson.stimuli.values[0], sitting.steps, lesson.options
     start = sitting.period * steps * options
-    offers = values[start : start + steps * options].reshape(steps, options, values.shape[1])
-    choose(weights, offers, room.numbers, work, room.chooser)
+    choose(
+        weights, values[start : start + steps * options], options, room.numbers, work, room.chooser
+    )
     for step in range(steps):
         for lane in range(LANES):
             option = np.int32(room.chooser.taken[step, lane])

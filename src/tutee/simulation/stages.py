@@ -57,12 +57,13 @@ def breed(elders: Population, context: Context) -> Population:
     population = Population(context.generation, context.world, children.genomes)
     population.parents = children.parents
     population.elders = Candidates(elders.networks, elders.fitness)
-    for name, trait in context.traits.items():
-        mutable = np.zeros(len(elders.fitness), np.bool_)
-        mutable[children.bred] = context.generation >= trait.frozen
-        population.traits[name] = inherit(
-            trait, elders.traits[name], children.parents, mutable, context.key(Purpose.TRAITS)
-        )
+    if context.traits:
+        bred, key = np.zeros(len(elders.fitness), np.bool_), context.key(Purpose.TRAITS)
+        bred[children.bred] = True
+        for name, trait in context.traits.items():
+            mutable = bred if context.generation >= trait.frozen else np.zeros_like(bred)
+            values = elders.traits[name]
+            population.traits[name] = inherit(trait, values, children.parents, mutable, key)
     return population
 
 
