@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import flat, helper, index, inlined, kernel, scratch, short_loop
+from tutee.compiled.jit import flat, helper, index, inlined, kernel, scratch, short_loop, signed
 from tutee.compiled.lanes import (
     ALL_LANES,
     BLOCK,
@@ -27,6 +27,7 @@ from tutee.compiled.lanes import (
     Integers,
     Lanes,
     clip,
+    fill,
     load,
     scale_by_bits,
     store,
@@ -40,6 +41,8 @@ MAX_STIMULUS = 1e6
 """Also the bound of unbounded activations, which keeps weights finite when learning diverges."""
 _BOUNDS = np.array([(0, 1), (0, 1), (0, MAX_STIMULUS), (-MAX_STIMULUS, MAX_STIMULUS)], np.float32)
 """For each of `ACTIVATIONS`."""
+_BATCH_ROWS = 256
+"""How many nodes' sums are kept while several stimuli are summed."""
 _LOG2_E = math.log2(math.e)
 # Adding this to a small float32 rounds it to an integer, which is left in its lowest bits.
 _ROUNDER = 1.5 * 2**23
@@ -69,9 +72,11 @@ class Active(NamedTuple):
     """The inputs of one stimulus that are not 0."""
 
     sources: NDArray[np.uint16]
-    """First those that are 1, and then those whose values are in `Workspace.stimulus`."""
+    """First those that are 1, and then the others."""
     ones: int
     total: int
+    values: Floats
+    """[input], if all lanes see the same. If it is empty, they are in `Workspace.stimulus`."""
 
 
 class Workspace(NamedTuple):
@@ -213,6 +218,12 @@ def plan_outputs(networks: Networks, cohort: int, work: Workspace) -> PassPlan:
 
 
 @helper
+def own_inputs(work: Workspace, ones: int, total: int) -> Active:
+    """Returns the first inputs of `work.sources`, whose values are in `work.stimulus`."""
+    return Active(work.sources, ones, total, flat(work.stimulus)[:0])
+
+
+@helper
 def list_equal(stimulus: Floats, value: np.float32, sources: NDArray[np.uint16]) -> int:
     """Lists the inputs that have a value, and returns their number."""
     count = 0
@@ -223,23 +234,34 @@ def list_equal(stimulus: Floats, value: np.float32, sources: NDArray[np.uint16])
     return count
 
 
-@helper
-def list_active(stimulus: Floats, sources: NDArray[np.uint16]) -> Active:
-    """Returns the inputs that are not 0. `sources` needs room for one more than there are."""
-    count = ones = list_equal(stimulus, np.float32(1), sources)
-    for source in range(len(stimulus)):
-        short_loop()
-        sources[index(count)] = source
-        count += (stimulus[source] != 0) & (stimulus[source] != 1)
-    return Active(sources, ones, count)
+def new_lists(steps: int, anatomy: Anatomy) -> NDArray[np.uint16]:
+    """Returns room for `list_active`."""
+    return np.empty((steps, anatomy.inputs + 3), np.uint16)
 
 
 @helper
-def show(stimulus: Floats, active: Active, work: Workspace) -> None:
-    """Puts the values that are neither 0 nor 1 into every lane of the workspace."""
-    for k in range(active.ones, active.total):
-        source = active.sources[index(k)]
-        store(work.stimulus, (source,), stimulus[source])
+def list_active(stimuli: Floats, lists: NDArray[np.uint16]) -> None:
+    """Gives each step a row of `lists`: `Active.ones`, `Active.total` and then `Active.sources`."""
+    for step in range(len(stimuli)):
+        stimulus, sources = stimuli[step], lists[step, 2:]
+        lists[step, 0] = count = list_equal(stimulus, np.float32(1), sources)
+        for source in range(len(stimulus)):
+            short_loop()
+            sources[index(count)] = source
+            count += (stimulus[source] != 0) & (stimulus[source] != 1)
+        lists[step, 1] = count
+
+
+@helper
+def listed_inputs(lists: NDArray[np.uint16], step: int, values: Floats) -> Active:
+    """Returns the inputs of a step that `list_active` has listed."""
+    return Active(lists[step, 2:], signed(lists[step, 0]), signed(lists[step, 1]), values)
+
+
+@helper
+def input_at(source: int, active: Active, work: Workspace) -> Lanes:
+    """Returns the value of an input."""
+    return fill(active.values[source]) if len(active.values) else load(work.stimulus, (source,))
 
 
 @helper
@@ -250,7 +272,7 @@ def add_inputs(weights: Floats, nodes: Block, active: Active, work: Workspace) -
         net = net + load(weights, (active.sources[k], nodes))
     for k in range(active.ones, active.total):
         source = active.sources[index(k)]
-        net = net + load(weights, (source, nodes)) * load(work.stimulus, (source,))
+        net = net + load(weights, (source, nodes)) * input_at(source, active, work)
     return net
 
 
@@ -264,11 +286,22 @@ def forward(
     """
     for block in range(plan.blocks):
         nodes = Block(work.blocks[block])
-        nets = add_inputs(weights, nodes, active, work)
-        if plan.singles:
-            store(work.sums, (nodes,), nets)
-        if not plan.mixed:
-            store(work.activity, (nodes,), sigmoid(nets))
+        _activate_block(nodes, add_inputs(weights, nodes, active, work), work, plan)
+    _forward_singles(weights, anatomy, work, plan, linear)
+
+
+@helper
+def _activate_block(nodes: Block, nets: Lanes, work: Workspace, plan: PassPlan) -> None:
+    if plan.singles:
+        store(work.sums, (nodes,), nets)
+    if not plan.mixed:
+        store(work.activity, (nodes,), sigmoid(nets))
+
+
+@helper
+def _forward_singles(
+    weights: Floats, anatomy: Anatomy, work: Workspace, plan: PassPlan, linear: bool
+) -> None:
     from_nodes = weights[anatomy.inputs :]
     for single in range(plan.apart):
         node = work.singles[single]
@@ -311,32 +344,44 @@ def respond(
     cohorts, nodes = networks.links.shape[:2]
     shown = nodes if hidden else networks.anatomy.outputs
     responses = np.empty((stimuli.values.shape[1], shown, cohorts * LANES), np.float32)
-    _respond(networks, stimuli.values, linear, responses)
+    lists = new_lists(len(responses) * (len(stimuli.values) == 1), networks.anatomy)
+    _respond(networks, stimuli.values, linear, lists, responses)
     return responses
 
 
 @kernel
-def _respond(networks: Networks, values: Floats, linear: bool, responses: Floats) -> None:
-    inputs, hidden, outputs = networks.anatomy
-    work, (steps, shown, _) = new_workspace(networks.anatomy), responses.shape
-    starts = scratch((LANES,), np.int64)
+def _respond(
+    networks: Networks, values: Floats, linear: bool, lists: NDArray[np.uint16], responses: Floats
+) -> None:
+    """Sums the inputs of several shared stimuli a block at a time, while its weights are cached."""
+    (inputs, hidden, outputs), (steps, shown, _) = networks.anatomy, responses.shape
+    work, starts = new_workspace(networks.anatomy), scratch((LANES,), np.int64)
+    batch = max(min(_BATCH_ROWS // len(work.sums), len(lists)), 1)
+    nets = scratch((batch, len(work.sums), LANES), np.float32)
+    list_active(values[0, : len(lists)], lists)
+    for source in range(inputs):
+        work.sources[source] = source
     for cohort in range(len(networks.links)):
         weights, first = networks.weights[cohort], cohort * LANES
         plan = plan_outputs(networks, cohort, work)
-        for source in range(inputs):
-            work.sources[source] = source
         for lane in range(LANES):
             starts[lane] = min(first + lane, len(values) - 1) * steps * inputs
-        for step in range(steps):
-            active = Active(work.sources, 0, inputs)
-            if len(values) == 1:
-                active = list_active(values[0, step], work.sources)
-                show(values[0, step], active, work)
-            else:
-                copy_to_lanes(
-                    flat(values)[step * inputs :], starts, ALL_LANES, work.stimulus[:inputs]
-                )
-            forward(weights, networks.anatomy, active, work, plan, linear)
-            for k in range(shown):
-                response = load(work.activity, (hidden + outputs - shown + k,))
-                store(responses, (step, k, first), response)
+        for done in range(0, steps, batch):
+            count, active = min(batch, steps - done), own_inputs(work, 0, inputs)
+            if not len(lists):
+                own = flat(values)[done * inputs :]
+                copy_to_lanes(own, starts, ALL_LANES, work.stimulus[:inputs])
+            for block in range(plan.blocks):
+                nodes = Block(work.blocks[block])
+                for k in range(count):
+                    if len(lists):
+                        active = listed_inputs(lists, index(done + k), values[0, index(done + k)])
+                    store(nets, (k, nodes), add_inputs(weights, nodes, active, work))
+            for k in range(count):
+                for block in range(plan.blocks):
+                    nodes = Block(work.blocks[block])
+                    _activate_block(nodes, load(nets, (k, nodes)), work, plan)
+                _forward_singles(weights, networks.anatomy, work, plan, linear)
+                for row in range(shown):
+                    response = load(work.activity, (hidden + outputs - shown + row,))
+                    store(responses, (done + k, row, first), response)

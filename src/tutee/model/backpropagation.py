@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import helper, index, inlined, scratch, short_loop, signed
+from tutee.compiled.jit import helper, index, inlined, scratch, short_loop
 from tutee.compiled.lanes import (
     BLOCK,
     LANES,
@@ -53,9 +53,12 @@ from tutee.model.activation import (
     Workspace,
     bounds,
     forward,
+    input_at,
     list_active,
     list_equal,
-    show,
+    listed_inputs,
+    new_lists,
+    own_inputs,
 )
 from tutee.model.genome import Anatomy
 from tutee.model.lessons import Method
@@ -126,7 +129,7 @@ def new_group(pupils: Networks, steps: int, turns: int = 1) -> Group:
         rows[sources + 1 : 2 * sources + 1],
         np.empty((nodes, sources), np.int64),
         rows[2 * sources + 1 :],
-        np.empty((steps, pupils.anatomy.inputs + 3), np.uint16),
+        new_lists(steps, pupils.anatomy),
         np.empty((2, steps), np.int64),
     )
 
@@ -208,17 +211,13 @@ def mostly_ones(stimuli: Floats) -> bool:
 
 @helper
 def list_inputs(stimuli: Floats, inverted: bool, s_row: int, rows: NDArray[np.uint16]) -> None:
-    """Gives each step a row: `Active.ones`, `Active.total` and then `Active.sources`.
-
-    For inverted weights it lists the inputs that are 0, and then s.
-    """
-    for step in range(len(stimuli)):
+    """Is `list_active`, but for inverted weights it lists the inputs that are 0, and then s."""
+    if not inverted:
+        list_active(stimuli, rows)
+    for step in range(len(stimuli) * inverted):
         row = rows[step]
-        if inverted:
-            zeros = list_equal(stimuli[step], np.float32(0), row[2:])
-            row[0], row[1], row[2 + zeros] = zeros, zeros + 1, s_row
-        else:
-            _, row[0], row[1] = list_active(stimuli[step], row[2:])
+        zeros = list_equal(stimuli[step], np.float32(0), row[2:])
+        row[0], row[1], row[2 + zeros] = zeros, zeros + 1, s_row
 
 
 @helper
@@ -343,13 +342,11 @@ def _show(group: Group, step: int, shown: Shown, work: Workspace) -> Active:
         for source in range(shown.own.shape[1]):
             work.sources[source] = source
             store(work.stimulus, (source,), load(shown.own, (step, source)))
-        return Active(work.sources, 0, shown.own.shape[1])
-    row = group.active[step]
-    active = Active(row[2:], signed(row[0]), signed(row[1]))
+        return own_inputs(work, 0, shown.own.shape[1])
+    values = shown.shared[step]
+    active = listed_inputs(group.active, step, values[: len(values) * (not shown.inverted)])
     if shown.inverted:
         store(work.stimulus, (len(group.weights) - 1,), -active.ones)
-    else:
-        show(shown.shared[step], active, work)
     return active
 
 
@@ -381,14 +378,14 @@ def _correct(
     (work, plan, progress), (active, shown), share = state, stimulus, 1
     if shown.inverted:
         share += anatomy.inputs - active.ones
-        active = Active(active.sources, active.total, active.total)
+        active = Active(active.sources, active.total, active.total, active.values)
     for single in range(plan.singles - 1, -1, -1):
         node = work.singles[index(single)]
         if work.units[node] & NO_ERROR:
             break
         _correct_single(group, anatomy, state, node, targets, squared)
-    for block in range(plan.blocks):
-        nodes = Block(work.blocks[block])
+    for block in range(plan.blocks - 1, -1, -1):  # the weights that were used last are still cached
+        nodes = Block(work.blocks[index(block)])
         if plan.mixed and work.units[min(nodes.first + BLOCK, len(group.links)) - 1] & NO_ERROR:
             continue
         if plan.mixed:
@@ -469,9 +466,10 @@ def _correct_block(
     """Changes a block's weights from the inputs."""
     for k in range(active.ones * dense):
         add_to(group.weights, (active.sources[k], nodes), change)
-    for k in range(active.ones * dense, active.total):
-        link = active.sources[index(k)], nodes
-        gain = change if k < active.ones else change * load(work.stimulus, link[:1])
-        if not dense:
-            gain = gain * load(group.linked, link)
-        add_to(group.weights, link, gain)
+    for k in range(active.ones, active.total * dense):
+        source = active.sources[index(k)]
+        add_to(group.weights, (source, nodes), change * input_at(source, active, work))
+    for k in range(0 if dense else active.total):
+        link = active.sources[k], nodes
+        gain = change if k < active.ones else change * input_at(link[0], active, work)
+        add_to(group.weights, link, gain * load(group.linked, link))

@@ -57,12 +57,11 @@ def score(networks: Networks, stimuli: Stimuli, answers: Floats) -> Fitness:
 @kernel
 def _score(responses: Floats, answers: Floats, fitness: Fitness) -> None:
     """Overwrites the start of `responses`."""
-    for first in range(0, len(fitness), LANES):
-        squares = fill(0.0)
-        for step in range(answers.shape[0]):
-            for output in range(answers.shape[1]):
+    for step in range(answers.shape[0]):
+        for output in range(answers.shape[1]):
+            for first in range(0, len(fitness), LANES):
                 error = load(responses, (step, output, first)) - answers[step, output]
-                squares = squares + error * error
-        store(responses, (0, 0, first), squares)
+                before = load(responses, (0, 0, first)) if step or output else fill(0.0)
+                store(responses, (0, 0, first), before + error * error)
     for agent in range(len(fitness)):
         fitness[agent] = 1.0 - responses[0, 0, agent] / answers.size

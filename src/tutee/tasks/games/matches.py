@@ -40,6 +40,7 @@ from tutee.model.activation import (
     add_inputs,
     forward,
     new_workspace,
+    own_inputs,
     plan_outputs,
 )
 from tutee.model.genome import Anatomy
@@ -138,7 +139,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
             while stones:
                 work.sources[index(count)] = input_of(stones, side)
                 stones, count = stones & stones - 1, count + 1
-        return Active(work.sources, 0, count)
+        return own_inputs(work, 0, count)
 
     @helper
     def clear(work: Workspace, active: Active) -> None:
@@ -160,7 +161,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
     ) -> Lanes:
         """Returns each lane's legal move with the strongest output, the first of equals."""
         if not scores_boards:
-            forward(weights, anatomy, Active(work.sources, 0, 0), work, plan, True)
+            forward(weights, anatomy, own_inputs(work, 0, 0), work, plan, True)
         strongest, choice = fill(-np.inf), fill(0.0)
         for move in range(moves):
             legal = anywhere = 0
@@ -222,7 +223,7 @@ def kernels_for(rules: Rules, scores_boards: bool) -> GameKernels:
             weights, plan = networks.weights[cohort], plan_outputs(networks, cohort, work)
             for source in range(2 * cells):
                 work.sources[source] = source
-            add_to_bias(weights, Active(work.sources, 2 * cells, 2 * cells), work, plan)
+            add_to_bias(weights, own_inputs(work, 2 * cells, 2 * cells), work, plan)
             _copy_rows(work.bias, empty)
             for game in games:
                 _copy_rows(empty, work.bias)
