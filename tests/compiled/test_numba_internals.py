@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from numba.core.caching import NullCache
 from numba.core.cgutils import _StructProxy
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompileResult
 
+from tutee.compiled.jit import helper
 from tutee.compiled.numba_internals import NO_ALLOCATION, KernelCache, use_cache
 
 
@@ -17,6 +19,8 @@ from tutee.compiled.numba_internals import NO_ALLOCATION, KernelCache, use_cache
     [
         (CompileResult, "_reduce", "KernelCache.save_overload"),
         (CompileResult, "_rebuild", "KernelCache.load_overload"),
+        (JITCodeLibrary, "_optimize_final_module", "HelperCompiler"),
+        (JITCodeLibrary, "_finalize_final_module", "HelperCompiler"),
         (_StructProxy, "_getvalue", "llvm_value"),
         (numba.njit(lambda: 0), "_cache", "use_cache"),
     ],
@@ -42,3 +46,10 @@ def test_a_second_dispatcher_loads_what_the_first_saved(tmp_path, monkeypatch):
 def test_the_memory_manager_can_be_switched_off():
     with pytest.raises(Exception, match="NRT required but not enabled"):
         numba.njit(**NO_ALLOCATION)(lambda: np.empty(1))()
+
+
+def test_a_helper_has_machine_code_only_within_its_caller():
+    double = helper(lambda number: 2 * number)
+    assert numba.njit(lambda number: double(number) + 1)(4) == 9
+    (compiled,) = double.overloads.values()
+    assert compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name) == 0

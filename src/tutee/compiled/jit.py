@@ -15,7 +15,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload_method
 from numba.np.arrayobj import populate_array
 
-from tutee.compiled.numba_internals import NO_ALLOCATION, llvm_value, use_cache
+from tutee.compiled.numba_internals import NO_ALLOCATION, HelperCompiler, llvm_value, use_cache
 
 CACHE_LINE = 64
 MAX_SCRATCH_BYTES = 2**19
@@ -43,7 +43,8 @@ def kernel[F: Callable[..., Any]](function: F, variant: str = "") -> F:
 
 def helper[F: Callable[..., Any]](function: F) -> F:
     """Compiles a function that only kernels call, into its callers."""
-    return cast(F, _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    options = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+    return cast(F, _njit(forceinline=True, **options)(function))
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:

@@ -1,4 +1,4 @@
-"""All that uses Numba's private attributes: the cache of machine code, and two small hooks.
+"""All that uses Numba's private attributes: the cache of machine code, and three small hooks.
 
 If a release of Numba breaks tutee, tests/compiled/test_numba_internals.py says which one went.
 
@@ -17,6 +17,7 @@ import sys
 import time
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import llvmlite
@@ -24,7 +25,8 @@ import numba
 import platformdirs
 from numba.core import config, serialize
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 
 logger = logging.getLogger("tutee.compiling")
 
@@ -46,6 +48,35 @@ def use_cache(dispatcher: Any, name: str) -> None:
 def llvm_value(array: Any) -> Any:
     """Returns the LLVM value of an array that ``context.make_array`` gave."""
     return array._getvalue()
+
+
+class HelperCompiler(Compiler):
+    """Compiles a function only as far as its callers need, who optimise it with their own code.
+
+    Numba would make machine code of every function, and again of each caller that inlines it.
+    """
+
+    def __init__(self, typing_context: Any, target_context: Any, _library: Any, *rest: Any) -> None:
+        library = _UnfinishedLibrary(target_context.codegen(), "helper")  # type: ignore[no-untyped-call]
+        super().__init__(typing_context, target_context, library, *rest)  # type: ignore[no-untyped-call]
+
+
+class _UnfinishedLibrary(JITCodeLibrary):
+    """LLVM code that is only ever linked into other libraries."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """Numba asks this to store an address in the machine code, of which there is none."""
+        return SimpleNamespace(set_env=lambda *_: None)
 
 
 @functools.cache
