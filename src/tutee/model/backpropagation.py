@@ -290,6 +290,8 @@ def take_lesson(
     `keys` are that of the lesson, and a number that tells its groups apart.
     """
     (work, plan, progress), (key, first) = state, keys
+    plan = _without_idle_singles(work, plan, progress)
+    state = work, plan, progress
     pace, length, learning, passes = progress.pace, len(shown.shared) + len(shown.own), -1, 0
     noise_key = fork(substream(key, LessonStream.NOISE), first)
     going, order, noisy = exceeds(load(pace, (_CYCLES_LEFT,)), 0.0), group.order[0], group.order[1]
@@ -318,6 +320,15 @@ def take_lesson(
         if method.whole_passes:
             going = _count_down(pace, going)
         passes += 1
+
+
+@helper
+def _without_idle_singles(work: Workspace, plan: PassPlan, progress: Progress) -> PassPlan:
+    """Returns the plan less the singles after the last that is taught, which change nothing."""
+    singles = plan.singles
+    while singles and not progress.taught[work.singles[index(singles - 1)]]:
+        singles -= 1
+    return PassPlan(plan.blocks, singles, plan.mixed, min(plan.apart, singles))
 
 
 @helper

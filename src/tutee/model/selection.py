@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import index, kernel
+from tutee.compiled.jit import helper, index, kernel
 from tutee.compiled.lanes import Integers
 from tutee.compiled.streams import BreedingStream, below, shuffle, substream, uniforms
 from tutee.model.settings import EvolutionSettings
@@ -127,17 +127,29 @@ def local_parents(
     else:
         order = ranking(fitness, substream(key, BreedingStream.RANK_TIES))
         neighbours, ranks, sizes = ranked(neighbours, order)
-        shares = (sizes - ranks) / sizes
-        if settings.selection == "tournament":  # all entrants rank this low, but not all lower
-            size = settings.tournament
-            shares = _power(shares, size) - _power((sizes - ranks - 1) / sizes, size)
+        entrants = settings.tournament * (settings.selection == "tournament")
+        _share_by_rank(ranks, sizes, entrants, shares := np.empty(len(ranks)))
     counts = np.full(len(fitness), 2)
     return draw(neighbours, shares, counts, substream(key, BreedingStream.PARENTS))
 
 
-def _power(base: Fitness, exponent: int) -> Fitness:
-    """Multiplies out, since the last bit of NumPy's power depends on the CPU."""
-    if exponent == 1:
-        return base
-    half = _power(base * base, exponent // 2)
-    return half * base if exponent % 2 else half
+@kernel
+def _share_by_rank(ranks: Integers, sizes: Integers, entrants: int, shares: Fitness) -> None:
+    """Gives shares for tournaments of so many entrants, or with none for linear ranking."""
+    for k in range(len(ranks)):
+        shares[k] = (sizes[k] - ranks[k]) / sizes[k]
+        if entrants:  # all entrants rank this low, but not all lower
+            lower = (sizes[k] - ranks[k] - 1) / sizes[k]
+            shares[k] = _power(shares[k], entrants) - _power(lower, entrants)
+
+
+@helper
+def _power(base: float, exponent: int) -> float:
+    """Multiplies out, highest powers first, since the last bit of `pow` depends on the CPU."""
+    result = 1.0
+    while exponent:
+        factor, power = base, 1
+        while 2 * power <= exponent:
+            factor, power = factor * factor, 2 * power
+        result, exponent = result * factor, exponent - power
+    return result

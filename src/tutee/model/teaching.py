@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tutee.compiled.jit import flat, index, kernel
 from tutee.compiled.lanes import Floats, Integers
 from tutee.compiled.streams import TeacherStream, shuffled, substream, uniforms
 from tutee.compiled.transposing import agents_first
@@ -69,6 +71,7 @@ def draw_teachers(
     Without `choose`, the chances are proportional to fitness. A built-in choice takes its share of
     each neighbourhood. A user's takes it of everyone, and may leave a neighbourhood without any.
     """
+    shares: NDArray[np.float64 | np.bool_]
     if choose is None:
         shares = proportional_shares(fitness, neighbours)
     elif culture.choice not in CHOICES:
@@ -78,7 +81,7 @@ def draw_teachers(
         shares = np.ones(len(neighbours.members))
     else:
         neighbours, ranks, sizes = ranked(neighbours, choose(fitness, len(fitness), key))
-        shares = (ranks < np.maximum(np.rint(culture.teachers * sizes), 1)).astype(np.float64)
+        shares = ranks < np.maximum(np.rint(culture.teachers * sizes), 1)
     turns, key = culture.majority, substream(key, TeacherStream.DRAWS)
     drawn = draw(neighbours, shares, lessons * turns, key)
     return _assignment(drawn.reshape(len(drawn), drawn.shape[1] // turns, turns))
@@ -92,12 +95,28 @@ def assign_to_parents(parent_of: Integers, lessons: Integers) -> Assignment:
 
 def _assignment(drawn: Integers) -> Assignment:
     """Lists the agents who are drawn. If most are, it is quicker to list everyone."""
-    used = np.zeros(len(drawn) + 1, np.bool_)
-    for lessons in drawn[:, :2], drawn[:, 2:]:  # the first two often settle it
-        used[lessons] = True
-        if 2 * len(teachers := used[:-1].nonzero()[0]) > len(drawn):
-            return Assignment(np.arange(len(drawn)), drawn)
-    return Assignment(teachers, np.append(used[:-1].cumsum() - 1, NOBODY)[drawn])
+    teachers, places = np.empty(len(drawn), np.int64), np.zeros(len(drawn), np.int64)
+    return Assignment(teachers[: _list_teachers(drawn, teachers, places)], drawn)
+
+
+@kernel
+def _list_teachers(drawn: Integers, teachers: Integers, places: Integers) -> int:
+    """Returns their number, and turns the draws into places in the list. `places` is all 0."""
+    draws, count = flat(drawn), 0
+    for agent in draws:
+        if agent != NOBODY:
+            count, places[index(agent)] = count + 1 - places[index(agent)], 1
+        if 2 * count > len(teachers):
+            for everyone in range(len(teachers)):
+                teachers[everyone] = everyone
+            return len(teachers)
+    count = 0
+    for agent in range(len(teachers)):
+        teachers[index(count)] = agent
+        count, places[agent] = count + places[agent], count
+    for k in range(len(draws)):
+        draws[k] = NOBODY if draws[k] == NOBODY else places[index(draws[k])]
+    return count
 
 
 def lesson_of(

@@ -119,7 +119,7 @@ def _rank(neighbours: Neighbours, order: Integers, last: Integers, rows: Integer
 
 
 def draw(
-    neighbours: Neighbours, shares: NDArray[np.float64], counts: Integers, key: int
+    neighbours: Neighbours, shares: NDArray[np.float64 | np.bool_], counts: Integers, key: int
 ) -> Integers:
     """Draws neighbours for each place, with replacement.
 
@@ -127,9 +127,8 @@ def draw(
     draws. Returns ``[place, draw]``, with `NOBODY` past a place's count, and throughout where all
     its neighbours' weights are zero.
     """
-    drawn = np.full((len(counts), counts[counts.argmax()]), NOBODY)
-    guide = np.empty(len(shares), np.int64)
-    _draw(neighbours, (shares.astype(np.float64), guide), counts, key, drawn)
+    drawn = np.empty((len(counts), counts[counts.argmax()]), np.int64)
+    _draw(neighbours, (shares.astype(np.float64), np.empty(len(shares), int)), counts, key, drawn)
     return drawn
 
 
@@ -158,6 +157,8 @@ def _draw(
     for place in range(len(counts)):
         first, stop = starts[neighbourhood_of[place]], starts[neighbourhood_of[place] + 1]
         total, own_key = sums[stop - 1], fork(key, place)
+        for turn in range(drawn.shape[1]):
+            drawn[place, turn] = NOBODY
         for turn in range(counts[place] * (total > 0)):
             lot = uniform(own_key, turn)
             found = guide[index(first + int(lot * (stop - first)))]
@@ -172,9 +173,17 @@ def migrate(neighbours: Neighbours, lots: NDArray[np.float64], share: float) -> 
 
     `lots` are uniform numbers, ``[2, place]``.
     """
-    own = neighbours.neighbourhood_of
-    (migrants,), moved = (lots[0] < share).nonzero(), own.copy()
-    first, stop = own.searchsorted(own[migrants]), own.searchsorted(own[migrants], side="right")
-    further = (lots[1, migrants] * (len(own) - stop + first)).astype(np.int64)
-    moved[migrants] = own.take(stop + further, mode="wrap")
+    moved = np.empty_like(neighbours.neighbourhood_of)
+    _migrate(neighbours.neighbourhood_of, lots, share, moved)
     return Neighbours(moved, neighbours.starts, neighbours.members)
+
+
+@kernel
+def _migrate(own: Integers, lots: NDArray[np.float64], share: float, moved: Integers) -> None:
+    first = stop = 0  # the places that share the neighbourhood at hand
+    for place in range(len(own)):
+        first = place if place == stop else first
+        while stop < len(own) and own[stop] == own[first]:
+            stop += 1
+        further = int(lots[1, place] * (len(own) - stop + first))
+        moved[place] = own[(stop + further) % len(own) if lots[0, place] < share else place]
