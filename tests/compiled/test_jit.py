@@ -10,8 +10,8 @@ import pytest
 
 from tutee.compiled.jit import MAX_SCRATCH_BYTES, kernel, scratch
 from tutee.model.activation import respond, shared
+from tutee.model.decoding import decode
 from tutee.model.genome import Anatomy, founders
-from tutee.model.network import decode
 from tutee.model.settings import MAX_HIDDEN, MAX_INPUTS, MAX_OUTPUTS, NetworkSettings
 
 SECOND = """

@@ -17,6 +17,7 @@ from plain.samples import (
 from tutee.compiled.streams import shuffled
 from tutee.model.activation import shared
 from tutee.model.breeding import Variation, breed, reproduce, with_learning
+from tutee.model.decoding import decode
 from tutee.model.genome import (
     END,
     END_OFF,
@@ -28,7 +29,6 @@ from tutee.model.genome import (
     founders,
     select,
 )
-from tutee.model.network import decode
 from tutee.model.selection import SCHEMES, ranking
 from tutee.model.settings import EvolutionSettings, LearningSettings, NetworkSettings
 

@@ -3,9 +3,10 @@ import pytest
 from plain import genome as plain
 from plain.genome import THRESHOLD, Gene
 from plain.network import activate, net_input, output_labels, verbal
-from plain.samples import irregular, pack, populations, unpack, unpack_networks
+from plain.samples import irregular, pack, populations, samples, unpack, unpack_networks
 
 from tutee.model.activation import Stimuli, respond, shared
+from tutee.model.decoding import decode
 from tutee.model.genome import (
     END,
     END_OFF,
@@ -17,7 +18,7 @@ from tutee.model.genome import (
     founders,
     genome_length,
 )
-from tutee.model.network import decode, dormant_genes, pick, structure, verbal_nodes
+from tutee.model.network import dormant_genes, pick, structure, verbal_nodes
 from tutee.model.settings import NetworkSettings
 
 
@@ -68,8 +69,9 @@ def test_the_samples_hold_every_irregularity():
 
 
 @populations()
-def test_decoding_equals_the_plain_version(agents, anatomy):
-    genomes = irregular(agents, anatomy)
+@samples
+def test_decoding_equals_the_plain_version(agents, anatomy, sample):
+    genomes = sample(agents, anatomy)
     expected = [plain.decode(genome, anatomy) for genome in genomes]
     networks = decode(pack(genomes, anatomy))
     assert unpack_networks(networks) == expected
@@ -87,8 +89,9 @@ def test_no_rotation_changes_a_network(agent):
 
 
 @populations()
-def test_structure_equals_the_plain_version(agents, anatomy):
-    genomes = irregular(agents, anatomy)
+@samples
+def test_structure_equals_the_plain_version(agents, anatomy, sample):
+    genomes = sample(agents, anatomy)
     networks = [plain.decode(genome, anatomy) for genome in genomes]
     nodes = [node for network in networks for node in network.values()]
     dormant, packed = [plain.dormant(genome) for genome in genomes], pack(genomes, anatomy)
@@ -201,3 +204,11 @@ def test_one_marker_wakes_a_dormant_node_as_a_verbal_one():
 def test_genomes_from_outside_are_checked(kinds, labels, values, fault):
     with pytest.raises(ValueError, match=fault):
         check_genomes(kinds, labels, values, Anatomy(1, 0, 1))
+
+
+def test_a_response_does_not_depend_on_the_stimuli_around_it():
+    anatomy = Anatomy(6, 4, 7)
+    networks = decode(pack(irregular(18, anatomy), anatomy))
+    rows = np.random.default_rng(0).choice([0, 1, -0.7], (40, anatomy.inputs))
+    alone = [respond(networks, shared(row[None]))[0] for row in rows]
+    assert (respond(networks, shared(rows)) == alone).all()

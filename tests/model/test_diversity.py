@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from plain import diversity as plain
 from plain.genome import Gene, rotated
-from plain.samples import irregular, pack, populations, unpack
+from plain.samples import irregular, pack, populations, samples, unpack
 
 from tutee.model.diversity import (
     genotypic_diversity,
@@ -38,8 +38,9 @@ def test_a_genotypic_distance_worked_by_hand():
 
 
 @populations(least=2)
-def test_genotypic_diversity_equals_the_plain_version(agents, anatomy):
-    genomes = irregular(agents, anatomy)
+@samples
+def test_genotypic_diversity_equals_the_plain_version(agents, anatomy, sample):
+    genomes = sample(agents, anatomy)
     assert diversity(genomes, anatomy) == pytest.approx(plain_diversity(genomes, anatomy), 1e-6)
 
 

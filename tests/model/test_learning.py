@@ -6,8 +6,9 @@ from plain.genome import THRESHOLD, Gene
 from plain.samples import assert_alike, assert_rate, irregular, pack, populations, unpack_networks
 
 from tutee.model.activation import Stimuli, shared
+from tutee.model.decoding import decode
 from tutee.model.genome import LINK, START, START_OFF, Anatomy, founders
-from tutee.model.network import decode, units_of
+from tutee.model.network import units_of
 from tutee.model.settings import CultureSettings, LearningSettings, NetworkSettings
 from tutee.model.teaching import CHOICES, assign_pupils, assign_to_parents
 from tutee.model.topology import NOBODY

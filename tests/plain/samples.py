@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from plain.genome import THRESHOLD, Gene, rotated
-from tutee.model.genome import END, END_OFF, LINK, START, START_OFF, Anatomy, check_genomes
+from tutee.model.genome import END, END_OFF, LINK, ON, START, START_OFF, Anatomy, check_genomes
 from tutee.model.network import links_of, weights_of
 
 POPULATIONS = [
@@ -19,6 +19,7 @@ POPULATIONS = [
     (64, Anatomy(2, 3, 3)),
     (65, Anatomy(3, 5, 2)),
     (130, Anatomy(3, 4, 1)),
+    (18, Anatomy(6, 4, 7)),
 ]
 
 
@@ -41,6 +42,27 @@ def irregular(agents, anatomy, seed=0):
             genome[rng.randrange(len(genome))] = Gene(1.0, sum(anatomy) - 1, START)
         genomes[agent] = genome
     return genomes
+
+
+@functools.cache
+def relatives(agents, anatomy):
+    """Descendants of a few irregular genomes, with values of their own and at times one change."""
+    rng, genomes = random.Random(f"{agents}{anatomy}"), []
+    ancestors = [*irregular(10, anatomy)[:3], irregular(10, anatomy)[9]]
+    for _ in range(agents):
+        genome = [
+            gene._replace(value=float(np.float32(rng.uniform(-1, 1))) * (gene.kind < END_OFF))
+            for gene in rng.choices(ancestors, [6, 2, 1, 2])[0]
+        ]
+        gene = genome[place := rng.randrange(len(genome))]
+        if rng.random() < 0.4:
+            relabelled = gene._replace(label=rng.randrange(sum(anatomy)))
+            genome[place] = relabelled if gene.kind == LINK else gene._replace(kind=gene.kind ^ ON)
+        genomes.append(genome)
+    return genomes
+
+
+samples = pytest.mark.parametrize("sample", [irregular, relatives])
 
 
 def _irregular(rng, anatomy):

@@ -280,3 +280,12 @@ def test_a_saved_gene_that_is_spoilt_is_refused(part, gene):
     agents[3]["genome"][part][1] = gene
     with pytest.raises(InputError, match=r"population\.start is not a list of agents"):
         founded_on(json.dumps(agents).encode(), {})
+
+
+@pytest.mark.parametrize("peers", [0, 0.5])
+def test_networks_at_birth_are_the_same_whether_kept_or_decoded_again(peers):
+    base = {"culture.peers": peers, "learning.cycles": 1}
+    kept, decoded = (populations(base | {"measures.record": r})[-1] for r in (["structure"], []))
+    assert (kept.at_birth is None, decoded.at_birth is None) == (False, True)
+    assert learned_something(decoded).any()
+    assert unpack_networks(kept.innate) == unpack_networks(decoded.innate)

@@ -81,6 +81,9 @@ CASES = {
     "parents": {"culture.choice": "parent", "culture.lessons": 2, "evolution.immigrants": 0.2}
     | PRICES,
     "plain networks": SHARED | PLAIN,
+    "outputs that are not imitated": SHARED | {"culture.imitate": "verbal"},
+    "nothing to imitate": SHARED
+    | {"culture.imitate": "verbal", "network.hidden": [], "network.dormant_nodes": 0},
 }
 
 

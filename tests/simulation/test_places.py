@@ -200,3 +200,10 @@ def test_ranking_sorts_every_neighbourhood_by_one_order(seed):
             assert result.members[first:stop].tolist() == expected
             assert ranks[first:stop].tolist() == list(range(stop - first))
             assert set(sizes[first:stop]) == {stop - first}
+
+
+def test_a_migrant_takes_the_island_of_a_place_that_is_not_on_its_own():
+    lots = np.array([[0, 0, 0.5, 0, 0.9, 0, 0], [0, 0.99, 0, 0.5, 0, 0, 0.7]])
+    islands = topology.islands(7, 3)
+    assert islands.neighbourhood_of.tolist() == [0, 0, 0, 1, 1, 2, 2]
+    assert topology.migrate(islands, lots, 0.5).neighbourhood_of.tolist() == [1, 2, 0, 0, 1, 0, 1]

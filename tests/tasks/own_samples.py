@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 import tutee
+from tutee.model.decoding import decode
 from tutee.model.genome import founders
-from tutee.model.network import decode
 from tutee.simulation.advance import advance
 from tutee.simulation.generation import Simulation
 from tutee.tasks.protocol import World

@@ -9,8 +9,8 @@ from plain.samples import irregular, pack, unpack_networks
 from tasks.own_samples import history, job_of, rows_of
 
 from tutee.errors import InputError
+from tutee.model.decoding import decode
 from tutee.model.genome import Anatomy, founders
-from tutee.model.network import decode
 from tutee.tasks.language import compositionality, expressivity, languages_of, stability
 
 LANGUAGE = {"task.kind": "language"}

@@ -7,8 +7,9 @@ from plain.games import GRIDS, seen
 from plain.network import kinds_of
 from plain.samples import irregular, pack, unpack_networks
 
+from tutee.model.decoding import decode
 from tutee.model.genome import Anatomy, founders
-from tutee.model.network import decode, pick, units_of
+from tutee.model.network import pick, units_of
 from tutee.model.settings import NetworkSettings
 from tutee.tasks.catalogue import TASKS, build_task
 from tutee.tasks.protocol import World

@@ -5,8 +5,8 @@ import pytest
 from plain.network import outputs
 from plain.samples import irregular, pack, populations, unpack_networks
 
+from tutee.model.decoding import decode
 from tutee.model.genome import Anatomy
-from tutee.model.network import decode
 from tutee.tasks.catalogue import build_task
 from tutee.tasks.patterns import Patterns
 from tutee.tasks.protocol import World

@@ -242,25 +242,31 @@ def load_columns(_typing: Any, values: Any, starts: Any, first: Any) -> Any:
         places, fours = context.make_array(starts)(context, builder, args[1]).data, []
         for lane in range(LANES):
             place = builder.add(builder.load(builder.gep(places, [_INT32(lane)])), args[2])
-            for end in (0, 3) * context.enable_boundscheck:
-                cgutils.do_boundscheck(
-                    context, builder, builder.add(place, place.type(end)), source.nitems
-                )
+            if context.enable_boundscheck:
+                for end in (place, builder.add(place, place.type(3))):
+                    cgutils.do_boundscheck(context, builder, end, source.nitems)
             at = builder.bitcast(builder.gep(source.data, [place]), _FOUR.as_pointer())
             fours.append(builder.load(at, align=4))
-        rows = [_joined(builder, fours[lane::4]) for lane in range(4)]
-        # Each four lanes now hold a 4 x 4 matrix, which these transpose without leaving them.
-        for orders in ((0, 16, 1, 17), (2, 18, 3, 19)), ((0, 1, 16, 17), (2, 3, 18, 19)):
-            masks = [_words(four + k for four in range(0, LANES, 4) for k in o) for o in orders]
-            mixed = [
-                builder.shuffle_vector(*pair, m) for pair in (rows[:2], rows[2:]) for m in masks
-            ]
-            rows = [mixed[0], mixed[2], mixed[1], mixed[3]]
-        columns = [cgutils.pack_array(builder, [rows[k]]) for k in (0, 2, 1, 3)]
-        return context.make_tuple(builder, types.UniTuple(_lanes, 4), columns)
+        a, b, c, d = (_joined(builder, fours[lane::4]) for lane in range(4))
+        # Each four lanes of a to d now hold a 4 x 4 matrix, which is transposed where it lies.
+        (a, b), (c, d) = _interleaved(builder, a, b, 1), _interleaved(builder, c, d, 1)
+        columns = *_interleaved(builder, a, c, 2), *_interleaved(builder, b, d, 2)
+        packed = [cgutils.pack_array(builder, [column]) for column in columns]
+        return context.make_tuple(builder, types.UniTuple(_lanes, 4), packed)
 
     fits = (values.dtype, values.layout, starts.dtype) == (types.float32, "C", types.int64)
     return (types.UniTuple(_lanes, 4)(values, starts, types.int64), generate) if fits else None
+
+
+def _interleaved(builder: Any, a: Any, b: Any, run: int) -> list[Any]:
+    """Takes `run` lanes of `a` and `b` in turn: from the first two of each four, and the last."""
+    order = [0, LANES, 1, LANES + 1] if run == 1 else [0, 1, LANES, LANES + 1]
+    return [
+        builder.shuffle_vector(
+            a, b, _words(k + each for k in range(half, LANES, 4) for each in order)
+        )
+        for half in (0, 2)
+    ]
 
 
 def _joined(builder: Any, vectors: list[Any]) -> Any:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tutee.compiled.jit import flat, helper, index, kernel, lowest_one, scratch, short_loop
+from tutee.compiled.arrays import flat
+from tutee.compiled.jit import helper, index, kernel, lowest_one, scratch, short_loop
 from tutee.compiled.lanes import (
     ALL_LANES,
     LANES,

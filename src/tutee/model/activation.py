@@ -17,7 +17,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import flat, helper, index, inlined, kernel, scratch, short_loop, signed
+from tutee.compiled.arrays import flat
+from tutee.compiled.jit import helper, index, inlined, kernel, scratch, short_loop, signed
 from tutee.compiled.lanes import (
     ALL_LANES,
     BLOCK,
@@ -178,7 +179,7 @@ def plan_pass(weights: Floats, links: Integers, networks: Networks, work: Worksp
     `weights` and `links` are one cohort's of `networks`.
     """
     (inputs, hidden, outputs), mixed = networks.anatomy, False
-    together = outputs >= BLOCK
+    together = outputs >= BLOCK  # whether the outputs go in blocks
     for node in range(hidden, hidden + outputs):
         short_loop()
         together &= work.wanted[node]
@@ -186,9 +187,8 @@ def plan_pass(weights: Floats, links: Integers, networks: Networks, work: Worksp
         work.units[node], count = networks.units[node], 0
         mixed |= networks.units[node] != 0
         for feeder in range(min(node, hidden) * work.wanted[node]):
-            if links[node, index(inputs + feeder)] or (
-                together and node == hidden and work.wanted[feeder]
-            ):
+            for_all = together and node == hidden and work.wanted[feeder]
+            if links[node, index(inputs + feeder)] or for_all:
                 work.feeders[node, index(count)], work.wanted[feeder] = feeder, True
                 count += 1
         work.fan_in[node] = count

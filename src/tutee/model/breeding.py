@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import copy_values, helper, index, kernel, scratch, signed, wide
+from tutee.compiled.arrays import copy_values
+from tutee.compiled.jit import helper, index, kernel, scratch, signed, wide
 from tutee.compiled.lanes import LANES, Integers
 from tutee.compiled.streams import (
     BreedingStream,
@@ -25,6 +26,7 @@ from tutee.compiled.streams import (
     substream,
     uniform,
 )
+from tutee.model.decoding import decode
 from tutee.model.genome import (
     LINK,
     ON,
@@ -38,7 +40,7 @@ from tutee.model.genome import (
     has_value,
     wrap,
 )
-from tutee.model.network import Networks, decode
+from tutee.model.network import Networks
 from tutee.model.selection import SCHEMES, Fitness, local_parents, ranking
 from tutee.model.settings import EvolutionSettings, NetworkSettings
 from tutee.model.topology import Neighbours

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import flat, helper, index, kernel, short_loop, wide
+from tutee.compiled.arrays import flat
+from tutee.compiled.jit import helper, index, kernel, short_loop, wide
 from tutee.compiled.lanes import (
     BLOCK,
     LANES,

@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tutee.compiled.jit import equal_values, helper, index, lowest_one, signed
+from tutee.compiled.arrays import equal_values
+from tutee.compiled.jit import helper, index, lowest_one, signed
 from tutee.compiled.lanes import Floats, Integers
 from tutee.compiled.streams import numbered, uniforms
 from tutee.model.settings import NetworkSettings

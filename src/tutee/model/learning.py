@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutee.compiled.jit import clear, helper, index, kernel
+from tutee.compiled.arrays import clear
+from tutee.compiled.jit import helper, index, kernel
 from tutee.compiled.lanes import ALL_LANES, LANES
 from tutee.model.activation import new_workspace, plan_pass
 from tutee.model.backpropagation import (
@@ -29,17 +30,9 @@ from tutee.model.backpropagation import (
     restore,
     take_lesson,
 )
-from tutee.model.lessons import (
-    Course,
-    Lesson,
-    Method,
-    Share,
-    is_whole,
-    mark_imitators,
-    new_seats,
-    set_targets,
-)
+from tutee.model.lessons import Course, Lesson, Method, is_whole
 from tutee.model.network import Networks
+from tutee.model.targets import Share, mark_imitators, new_seats, set_targets
 from tutee.model.timetables import FIRST_COURSE_FIRST, SHUFFLED, follow_timetables
 from tutee.model.topology import NOBODY
 from tutee.model.traits import Values

@@ -1,4 +1,4 @@
-"""A population's networks: their arrays, their decoding from genomes, and their structure.
+"""A population's networks: their arrays, and their structure.
 
 Agents lie side by side in *cohorts* of `LANES`. Weights are ``[cohort, source, node, lane]``, so
 one vector operation serves a whole cohort whatever its members' shapes: a link that an agent lacks
@@ -11,41 +11,25 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import (
-    clear,
-    count_ones,
-    flat,
-    helper,
-    index,
-    kernel,
-    lowest_one,
-    scratch,
-    short_loop,
-)
+from tutee.compiled.arrays import clear
+from tutee.compiled.jit import count_ones, helper, index, kernel, lowest_one, scratch, short_loop
 from tutee.compiled.lanes import (
-    ALL_LANES,
     LANES,
     Floats,
     Integers,
-    add_to,
     aligned,
     cohorts_of,
     fill,
     first_lanes,
     load,
     magnitude,
-    store,
     total,
-    where,
     whole_blocks,
 )
-from tutee.compiled.transposing import copy_to_lanes
 from tutee.model.genome import (
     END,
-    LINK,
     Anatomy,
     Genomes,
-    differ_only_in_values,
     find_shared_blocks,
     wrap,
 )
@@ -112,102 +96,6 @@ def copy_networks(networks: Networks) -> Networks:
     weights = aligned(*networks.weights.shape)
     weights[...] = networks.weights
     return Networks(weights, *networks[1:])
-
-
-def decode(genomes: Genomes, units: Units | None = None) -> Networks:
-    """Returns the networks that agents are born with.
-
-    Duplicate links add up. A link is silent unless its source is an input, or a hidden node that
-    has a block and a lower label.
-    """
-    networks = blank_networks(len(genomes.kinds), genomes.anatomy, units)
-    _decode(genomes, networks, aligned(genomes.kinds.shape[1], LANES))
-    return networks
-
-
-@kernel
-def _decode(genomes: Genomes, networks: Networks, values: Floats) -> None:
-    """`values` is room for those of one cohort, ``[place, lane]``."""
-    nodes, rows = networks.links.shape[1], scratch((LANES,), np.int64)
-    starts, stops = scratch((LANES, nodes), np.int64), scratch((LANES, nodes), np.int64)
-    alike = scratch((LANES,), np.int64)  # for a lane whose blocks are found, those that share them
-    for cohort in range(len(networks.links)):
-        first, weights, links = cohort * LANES, networks.weights[cohort], networks.links[cohort]
-        clear(weights)
-        clear(links)
-        for lane in range(LANES):
-            rows[lane] = min(first + lane, networks.agents - 1) * len(values)
-        copy_to_lanes(flat(genomes.values), rows, ALL_LANES, values)
-        members = waiting = first_lanes(networks.agents - first)
-        while waiting:
-            lane = index(lowest_one(waiting))
-            alike[lane] = find_shared_blocks(genomes, first, waiting, starts[lane], stops[lane])
-            waiting ^= alike[lane]
-        for node in range(nodes):
-            waiting = members
-            while waiting:
-                lane = index(lowest_one(waiting))
-                block = first + lane, starts[lane, node], stops[lane, node]
-                lanes, others = alike[lane], waiting ^ alike[lane]
-                while others:
-                    other = index(lowest_one(others))
-                    if _is_same(
-                        genomes, block, (first + other, starts[other, node], stops[other, node])
-                    ):
-                        lanes |= alike[other]
-                    others ^= alike[other]
-                _add_block(genomes, block, (node, lanes), values, (weights, links))
-                waiting ^= lanes
-        _silence_links(weights, links, genomes.anatomy)
-
-
-type _Block = tuple[int, int, int]
-"""An agent, and the start and stop of one of its blocks."""
-
-
-@helper
-def _is_same(genomes: Genomes, block: _Block, other: _Block) -> bool:
-    """Returns whether two blocks lie in one place, before the end, and differ only in values."""
-    agent, start, stop = block
-    in_place = (start, stop) == (other[1], other[2]) and 0 <= stop <= genomes.kinds.shape[1]
-    return in_place and differ_only_in_values(genomes, agent, other[0], start, stop)
-
-
-@helper
-def _add_block(
-    genomes: Genomes,
-    block: _Block,
-    goal: tuple[int, int],
-    values: Floats,
-    cohort: tuple[Floats, Integers],
-) -> None:
-    """Adds a block to a cohort's weights and links. `goal` is its node and its lanes."""
-    (agent, start, stop), (node, lanes), (weights, links) = block, goal, cohort
-    kinds, labels = genomes.kinds[index(agent)], genomes.labels[index(agent)]
-    inputs, threshold = genomes.anatomy.inputs, index(len(weights) - 1)
-    if start < 0:
-        return
-    links[node, threshold] |= lanes
-    add_to(weights, (threshold, node), where(lanes, load(values, (start,)), 0.0))
-    for turn in range(start + 1, stop):
-        place = wrap(turn, len(kinds))
-        source = labels[place]
-        if kinds[place] == LINK and source < min(inputs + node, threshold):
-            links[node, source] |= lanes
-            add_to(weights, (source, node), where(lanes, load(values, (place,)), 0.0))
-
-
-@helper
-def _silence_links(weights: Floats, links: Integers, anatomy: Anatomy) -> None:
-    """Takes away a cohort's links from hidden nodes that have no block."""
-    inputs, hidden, _ = anatomy
-    for source in range(inputs, inputs + hidden):
-        absent = ~links[index(source - inputs), index(inputs + hidden)]
-        for node in range(source - inputs + 1, len(links)):
-            silent = links[index(node), index(source)] & absent
-            if silent:
-                links[index(node), index(source)] ^= silent
-                store(weights, (source, node), where(silent, 0.0, load(weights, (source, node))))
 
 
 def pick(networks: Networks, agents: Integers) -> Networks:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tutee.compiled.jit import flat, index, kernel
+from tutee.compiled.arrays import flat
+from tutee.compiled.jit import index, kernel
 from tutee.compiled.lanes import Floats, Integers
 from tutee.compiled.streams import TeacherStream, shuffled, substream, uniforms
 from tutee.compiled.transposing import agents_first

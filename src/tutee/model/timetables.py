@@ -9,15 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutee.compiled.jit import (
-    clear,
-    helper,
-    index,
-    kernel,
-    lowest_one,
-    scratch,
-    short_loop,
-)
+from tutee.compiled.arrays import clear
+from tutee.compiled.jit import helper, index, kernel, lowest_one, scratch, short_loop
 from tutee.compiled.lanes import LANES, Floats, Integers, aligned, cohorts_of, higher, load, store
 from tutee.compiled.streams import LessonStream, below, fork, numbered, substream, uniform
 from tutee.model.activation import Workspace, new_workspace, plan_pass
@@ -40,18 +33,9 @@ from tutee.model.backpropagation import (
 )
 from tutee.model.choices import Chooser, choose, list_links, new_chooser
 from tutee.model.genome import Anatomy
-from tutee.model.lessons import (
-    Course,
-    Lesson,
-    Seats,
-    Share,
-    copy_steps,
-    is_whole,
-    mark_imitators,
-    new_seats,
-    set_targets,
-)
+from tutee.model.lessons import Course, Lesson, is_whole
 from tutee.model.network import Networks
+from tutee.model.targets import Seats, Share, copy_steps, mark_imitators, new_seats, set_targets
 from tutee.model.topology import NOBODY
 from tutee.model.traits import Values
 

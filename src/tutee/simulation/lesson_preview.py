@@ -4,8 +4,8 @@ import numpy as np
 
 from tutee.compiled.streams import Purpose
 from tutee.model.activation import Stimuli, respond
-from tutee.model.lessons import partners
 from tutee.model.network import pick
+from tutee.model.targets import partners
 from tutee.model.teaching import Assignment
 from tutee.model.topology import NOBODY
 from tutee.simulation.advance import Table

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tutee.compiled.lanes import Integers
+from tutee.model.decoding import decode
 from tutee.model.genome import Genomes, check_genomes
-from tutee.model.network import Networks, decode, pick
+from tutee.model.network import Networks, pick
 from tutee.model.selection import Fitness
 from tutee.model.teaching import Assignment
 from tutee.model.traits import Values

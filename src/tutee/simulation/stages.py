@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tutee.compiled.streams import BreedingStream, Purpose, TimetableStream, substream, uniforms
-from tutee.model import network
+from tutee.model import decoding, network
 from tutee.model.breeding import reproduce, with_learning
 from tutee.model.learning import learn
 from tutee.model.lessons import Course
@@ -69,7 +69,7 @@ def breed(elders: Population, context: Context) -> Population:
 
 def decode(population: Population, context: Context) -> Population:
     """Gives the agents the networks that their genomes encode."""
-    population.networks = network.decode(population.genomes, context.units)
+    population.networks = decoding.decode(population.genomes, context.units)
     population.at_birth = population.networks
     return population
 

@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from tutee.compiled.jit import kernel, scratch
 from tutee.compiled.lanes import Floats, Integers
 from tutee.model.activation import Stimuli, respond, shared
+from tutee.model.decoding import decode
 from tutee.model.genome import Anatomy, founders
-from tutee.model.network import Networks, decode, units_of
+from tutee.model.network import Networks, units_of
 from tutee.model.settings import NetworkSettings
 from tutee.tasks.protocol import Assessment, OwnLesson, Task, World
 from tutee.tasks.settings import LanguageSettings

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from tutee.compiled.lanes import Floats, Integers
 from tutee.errors import InputError
+from tutee.model.decoding import decode
 from tutee.model.genome import Anatomy, Genomes, check_genomes, select
-from tutee.model.network import ACTIVATION, Networks, Units, decode, links_of, weights_of
+from tutee.model.network import ACTIVATION, Networks, Units, links_of, weights_of
 from tutee.model.selection import Fitness
 from tutee.model.traits import Values
 from tutee.simulation.population import Population

@@ -18,8 +18,9 @@ import numpy as np
 
 from tutee.compiled.streams import Purpose
 from tutee.errors import InputError
+from tutee.model.decoding import decode
 from tutee.model.genome import founders
-from tutee.model.network import decode, pick
+from tutee.model.network import pick
 from tutee.simulation.advance import advance
 from tutee.simulation.dotted_keys import phases, references
 from tutee.simulation.generation import Simulation
