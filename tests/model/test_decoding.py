@@ -212,3 +212,9 @@ def test_a_response_does_not_depend_on_the_stimuli_around_it():
     rows = np.random.default_rng(0).choice([0, 1, -0.7], (40, anatomy.inputs))
     alone = [respond(networks, shared(row[None]))[0] for row in rows]
     assert (respond(networks, shared(rows)) == alone).all()
+
+
+def test_no_agents_give_no_responses():
+    networks = pick(decode(pack(irregular(3, Anatomy(3, 5, 2)), Anatomy(3, 5, 2))), np.arange(0))
+    stimuli = Stimuli(np.empty((0, 4, 3), np.float32), np.arange(0))
+    assert respond(networks, stimuli).shape == (4, 2, 0)

@@ -358,7 +358,8 @@ def _respond(
     work, starts = new_workspace(networks.anatomy), scratch((LANES,), np.int64)
     batch = max(min(_BATCH_ROWS // len(work.sums), len(lists)), 1)
     nets = scratch((batch, len(work.sums), LANES), np.float32)
-    list_active(values[0, : len(lists)], lists)
+    if len(lists):
+        list_active(values[0], lists)
     for source in range(inputs):
         work.sources[source] = source
     for cohort in range(len(networks.links)):
