@@ -300,9 +300,10 @@ def take_lesson(
         for turn in range(length):
             draws = uniform_lanes(fork(noise_key, passes * length + turn), 0)
             noisy[turn] = exceeds(method.noise, draws) if method.noise else 0
+        short = going & exceeds(length, load(pace, (_STIMULI,)))
         for turn in range(length):
             step = heard = index(order[turn])
-            lanes = going & exceeds(load(pace, (_STIMULI,)), step)
+            lanes = going & exceeds(load(pace, (_STIMULI,)), step) if short else going
             if not lanes:
                 continue
             if not method.whole_passes:
@@ -395,6 +396,10 @@ def _correct(
         if work.units[node] & NO_ERROR:
             break
         _correct_single(group, anatomy, state, node, targets, squared)
+    for block in range(plan.blocks if plan.singles and not plan.mixed else 0):
+        nodes = Block(work.blocks[block])
+        slope = _sigmoid_slope(load(work.activity, (nodes,)))
+        store(progress.passed, (nodes,), _passed_change(progress, nodes, slope))
     for block in range(plan.blocks - 1, -1, -1):  # the weights that were used last are still cached
         nodes = Block(work.blocks[index(block)])
         if plan.mixed and work.units[min(nodes.first + BLOCK, len(group.links)) - 1] & NO_ERROR:
@@ -402,9 +407,6 @@ def _correct(
         if plan.mixed:
             change = load(progress.passed, (nodes,))
         else:
-            if plan.singles:
-                slope = _sigmoid_slope(load(work.activity, (nodes,)))
-                store(progress.passed, (nodes,), _passed_change(progress, nodes, slope))
             activation = load(work.activity, (nodes,))
             error = load(targets, (nodes,)) - activation
             change = _own_change(progress, nodes, error, _sigmoid_slope(activation), squared)
