@@ -9,7 +9,7 @@ reproduce: $(VENV)/.installed
 	$(BIN)/tutee reproduce --out results/reproduce
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 $(TESTS)
+	$(BIN)/pytest -n 2 --dist worksteal $(TESTS)
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

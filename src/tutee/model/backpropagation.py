@@ -211,7 +211,7 @@ def mostly_ones(stimuli: Floats) -> bool:
 
 @helper
 def list_inputs(stimuli: Floats, inverted: bool, s_row: int, rows: NDArray[np.uint16]) -> None:
-    """Is `list_active`, but for inverted weights it lists the inputs that are 0, and then s."""
+    """Fills rows as `list_active` does; for inverted weights, with the inputs of 0 and s."""
     if not inverted:
         list_active(stimuli, rows)
     for step in range(len(stimuli) * inverted):
@@ -300,7 +300,7 @@ def take_lesson(
         for turn in range(length):
             draws = uniform_lanes(fork(noise_key, passes * length + turn), 0)
             noisy[turn] = exceeds(method.noise, draws) if method.noise else 0
-        short = going & exceeds(length, load(pace, (_STIMULI,)))
+        short = going & exceeds(length, load(pace, (_STIMULI,)))  # lanes with fewer stimuli
         for turn in range(length):
             step = heard = index(order[turn])
             lanes = going & exceeds(load(pace, (_STIMULI,)), step) if short else going
@@ -312,9 +312,8 @@ def take_lesson(
                 learning = _set_rates(progress, lanes)
             if noisy[turn]:
                 size = where(noisy[turn], method.noise_size, 0.0)
-                heard = _add_noise(
-                    group, state, step, size, fork(noise_key, passes * length + turn)
-                )
+                own_key = fork(noise_key, passes * length + turn)
+                heard = _add_noise(group, state, step, size, own_key)
             active = _show(group, step, shown, work)
             forward(group.weights, anatomy, active, work, plan, False)
             _correct(group, anatomy, state, (active, shown), group.targets[heard], method.squared)
@@ -426,7 +425,7 @@ def _sigmoid_slope(activation: Lanes) -> Lanes:
 @helper
 def _own_change(progress: Progress, nodes: Any, error: Lanes, slope: Lanes, squared: bool) -> Lanes:
     """Returns rate * own error for one node or a block, given target - activation."""
-    least = 1 - squared  # no slope is above 1, and a branch would keep too many values alive
+    least = 1 - squared  # no slope is above 1, and a branch would need more registers
     return error * load(progress.rates, (nodes,)) * higher(slope, least, slope, least)
 
 

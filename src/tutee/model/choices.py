@@ -140,11 +140,8 @@ def list_links(networks: Networks, links: Integers, work: Workspace, chooser: Ch
             short_loop()
             if links[node, source]:
                 link = chooser.links[index(count)]
-                link[0], link[1], count = (
-                    source * _AT_ONCE,
-                    (source * padded + node) * LANES,
-                    count + 1,
-                )
+                link[0], link[1] = source * _AT_ONCE, (source * padded + node) * LANES
+                count += 1
         chooser.ends[node] = count
 
 

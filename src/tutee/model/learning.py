@@ -32,7 +32,7 @@ from tutee.model.backpropagation import (
 )
 from tutee.model.lessons import Course, Lesson, Method, is_whole
 from tutee.model.network import Networks
-from tutee.model.targets import Share, mark_imitators, new_seats, set_targets
+from tutee.model.targets import LaneSteps, mark_imitators, new_seats, set_targets
 from tutee.model.timetables import FIRST_COURSE_FIRST, SHUFFLED, follow_timetables
 from tutee.model.topology import NOBODY
 from tutee.model.traits import Values
@@ -68,7 +68,7 @@ def _is_for_classes(course: Course) -> bool:
 def _learn(pupils: Networks, lesson: Lesson, method: Method, group: Group) -> int:
     anatomy, (values, lengths) = pupils.anatomy, lesson.stimuli
     work, seats = new_workspace(anatomy), new_seats(anatomy)
-    progress, everyone = new_progress(work), Share(ALL_LANES, group.links[:0])
+    progress, everyone = new_progress(work), LaneSteps(ALL_LANES, group.links[:0])
     taken, stop, listed, inverted = 0, 0, (-1, False), False
     clear(group.targets)
     while stop < pupils.agents:

@@ -24,12 +24,12 @@ class Seats(NamedTuple):
     hidden: int
     """The number of hidden nodes."""
     partners: Integers
-    """Room for `find_partners`."""
+    """Room for `_find_partners`."""
     starts: Integers
     """Room for `copy_to_lanes`."""
 
 
-class Share(NamedTuple):
+class LaneSteps(NamedTuple):
     """Who gets which steps of a lesson."""
 
     lanes: int
@@ -96,38 +96,40 @@ def _find_partners(lesson: Lesson, seats: Seats, lane: int, found: Integers) -> 
 
 
 @helper
-def copy_steps(values: Floats, seats: Seats, share: Share, rows: Floats, first_row: int) -> None:
+def copy_steps(
+    values: Floats, seats: Seats, given: LaneSteps, rows: Floats, first_row: int
+) -> None:
     """Copies ``values[teacher, step]`` to ``rows[step, first_row:, lane]``.
 
     One sequence of values stands for that of every teacher.
     """
-    (owners, steps, count), in_order = values.shape, not len(share.steps)
+    (owners, steps, count), in_order = values.shape, not len(given.steps)
     for lane in range(LANES * (count > 1)):
         seats.starts[lane] = 0
     for step in range(len(rows)):
-        waiting = 0 if in_order and step and count > 1 else share.lanes
+        waiting = 0 if in_order and step and count > 1 else given.lanes
         while waiting:
             lane, waiting = index(lowest_one(waiting)), waiting & waiting - 1
-            own_step = step if in_order else share.steps[step, lane]
+            own_step = step if in_order else given.steps[step, lane]
             seats.starts[lane] = (min(seats.teachers[lane], owners - 1) * steps + own_step) * count
-            if count == 1:
+            if count == 1:  # a second loop over the lanes would cost more than the copy
                 rows[step, index(first_row), lane] = flat(values)[wide(seats.starts[lane])]
         if count > 1:
             source, goal = flat(values)[wide(step * count * in_order) :], rows[step, first_row:]
-            copy_to_lanes(source, seats.starts, share.lanes, goal[:count])
+            copy_to_lanes(source, seats.starts, given.lanes, goal[:count])
 
 
 @helper
 def set_targets(
-    lesson: Lesson, seats: Seats, share: Share, targets: Floats, taught: Integers
+    lesson: Lesson, seats: Seats, given: LaneSteps, targets: Floats, taught: Integers
 ) -> None:
     """Fills ``targets[step, node, lane]``, and unmarks in `taught` the nodes that imitate nothing.
 
     `taught` has a mask of lanes for each node.
     """
-    nodes, waiting, unlike = len(seats.partners), share.lanes * (len(lesson.imitated) > 0), 0
+    nodes, waiting, unlike = len(seats.partners), given.lanes * (len(lesson.imitated) > 0), 0
     first = nodes - lesson.signals.shape[2]
-    copy_steps(lesson.signals, seats, share, targets, first)
+    copy_steps(lesson.signals, seats, given, targets, first)
     for node in range(nodes * (waiting > 0)):
         unlike |= seats.can_imitate[node] ^ seats.can_imitate[node] << 1
     while waiting:  # neighbours with one teacher and the same verbal nodes have the same partners
@@ -142,15 +144,14 @@ def set_targets(
             partner = seats.partners[index(node)]
             taught[index(node)] &= ~((partner == NOBODY) * ((1 << stop) - (1 << lane)))
             if lesson.by_order and partner not in (NOBODY, node - first):
-                _copy_signal(
-                    lesson.signals[teacher, :, partner], share, lane, stop, targets[:, node]
-                )
+                signal = lesson.signals[teacher, :, partner]
+                _copy_signal(signal, given, lane, stop, targets[:, node])
 
 
 @helper
-def _copy_signal(signal: Floats, share: Share, first: int, stop: int, targets: Floats) -> None:
+def _copy_signal(signal: Floats, given: LaneSteps, first: int, stop: int, targets: Floats) -> None:
     """Copies ``signal[step]`` to ``targets[step, lane]``, for the lanes from `first` to `stop`."""
     for step in range(len(targets)):
         for lane in range(first, stop):
             short_loop()
-            targets[step, lane] = signal[share.steps[step, lane] if len(share.steps) else step]
+            targets[step, lane] = signal[given.steps[step, lane] if len(given.steps) else step]

@@ -35,7 +35,7 @@ from tutee.model.choices import Chooser, choose, list_links, new_chooser
 from tutee.model.genome import Anatomy
 from tutee.model.lessons import Course, Lesson, is_whole
 from tutee.model.network import Networks
-from tutee.model.targets import Seats, Share, copy_steps, mark_imitators, new_seats, set_targets
+from tutee.model.targets import LaneSteps, Seats, copy_steps, mark_imitators, new_seats, set_targets
 from tutee.model.topology import NOBODY
 from tutee.model.traits import Values
 
@@ -339,7 +339,7 @@ def _copy_lesson(
     """
     turns, size = lesson.teacher_of.shape[2], len(room.steps)
     own_steps = sitting.steps * (not _same_for_all(lesson))
-    share = Share(sitting.lanes, room.steps[:own_steps])
+    given = LaneSteps(sitting.lanes, room.steps[:own_steps])
     mark_taught(group, lesson.signals.shape[2], sitting.lanes, progress)
     for turn in range(turns):
         lanes, start = sitting.lanes * (turn > 0), turn * size
@@ -347,9 +347,9 @@ def _copy_lesson(
             lane, lanes = index(lowest_one(lanes)), lanes & lanes - 1
             pupil, number = index(sitting.first + lane), index(sitting.numbers[lane] - 1)
             seats.teachers[lane] = lesson.teacher_of[pupil, number, turn]
-        copy_steps(lesson.stimuli.values, seats, share, room.stimuli[start : start + own_steps], 0)
+        copy_steps(lesson.stimuli.values, seats, given, room.stimuli[start : start + own_steps], 0)
         targets = group.targets[start : start + sitting.steps]
-        set_targets(lesson, seats, share, targets, progress.taught)
+        set_targets(lesson, seats, given, targets, progress.taught)
     if turns > 1:
         _take_medians(group.targets, turns, size, sitting.steps)
         _take_medians(room.stimuli, turns, size, own_steps)

@@ -69,9 +69,8 @@ class Timeline:
             if begins := changed and self._reverses_at(generation):
                 reversals.append(generation)
             if reversals and generation - reversals[-1] < over and not (move and world.state):
-                world = world._replace(
-                    reversed=self._reverse(world.reversed, generation, reversals)
-                )
+                reversed_ = self._reverse(world.reversed, generation, reversals)
+                world = world._replace(reversed=reversed_)
             elif begins and move:
                 key = self._streams.key(Purpose.CHANGE_CASES, generation)
                 world = world._replace(state=move(world, key))
