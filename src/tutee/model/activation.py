@@ -187,6 +187,7 @@ def plan_pass(weights: Floats, links: Integers, networks: Networks, work: Worksp
         work.units[node], count = networks.units[node], 0
         mixed |= networks.units[node] != 0
         for feeder in range(min(node, hidden) * work.wanted[node]):
+            short_loop()
             for_all = together and node == hidden and work.wanted[feeder]
             if links[node, index(inputs + feeder)] or for_all:
                 work.feeders[node, index(count)], work.wanted[feeder] = feeder, True
@@ -213,6 +214,7 @@ def plan_pass(weights: Floats, links: Integers, networks: Networks, work: Worksp
 def plan_outputs(networks: Networks, cohort: int, work: Workspace) -> PassPlan:
     """Plans a pass in which the outputs are wanted."""
     for node in range(len(work.wanted)):
+        short_loop()
         work.wanted[node] = node >= networks.anatomy.hidden
     return plan_pass(networks.weights[cohort], networks.links[cohort], networks, work)
 
