@@ -36,7 +36,7 @@ def clear(_typing: Any, array: Any) -> Any:
     return (types.none(array), generate) if array.layout == "C" and array.mutable else None
 
 
-def _stretch(context: Any, builder: Any, kind: Any, array: Any, first: Any, count: Any) -> Any:
+def emit_address(context: Any, builder: Any, kind: Any, array: Any, first: Any, count: Any) -> Any:
     """Returns the address of some values of a C-ordered array, counted as if it had one axis."""
     given = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
@@ -50,8 +50,8 @@ def copy_values(_typing: Any, old: Any, there: Any, new: Any, here: Any, count: 
     """``copy_values(old, i, new, j, n)`` is ``new.flat[j : j + n] = old.flat[i : i + n]``."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        source = _stretch(context, builder, old, args[0], args[1], args[4])
-        goal = _stretch(context, builder, new, args[2], args[3], args[4])
+        source = emit_address(context, builder, old, args[0], args[1], args[4])
+        goal = emit_address(context, builder, new, args[2], args[3], args[4])
         cgutils.raw_memcpy(builder, goal, source, args[4], old.dtype.bitwidth // 8)
         return context.get_dummy_value()
 
@@ -64,7 +64,7 @@ def equal_values(_typing: Any, array: Any, here: Any, there: Any, count: Any) ->
     """``equal_values(array, i, j, n)`` compares the bits of n values from flat places i and j."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        given = [_stretch(context, builder, array, args[0], at, args[3]) for at in args[1:3]]
+        given = [emit_address(context, builder, array, args[0], at, args[3]) for at in args[1:3]]
         given.append(builder.mul(args[3], args[3].type(array.dtype.bitwidth // 8)))
         kind = ir.FunctionType(cgutils.int32_t, [each.type for each in given])
         memcmp = cgutils.get_or_insert_function(builder.module, kind, "memcmp")

@@ -25,6 +25,7 @@ from numba.core.imputils import lower_builtin
 from numba.extending import register_jitable, register_model, type_callable
 from numpy.typing import NDArray
 
+from tutee.compiled.arrays import emit_address
 from tutee.compiled.jit import CACHE_LINE, emit_no_unrolling, helper, primitive
 
 LANES = 16
@@ -238,15 +239,11 @@ def load_columns(_typing: Any, values: Any, starts: Any, first: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        source = context.make_array(values)(context, builder, args[0])
         places, fours = context.make_array(starts)(context, builder, args[1]).data, []
         for lane in range(LANES):
             place = builder.add(builder.load(builder.gep(places, [_INT32(lane)])), args[2])
-            if context.enable_boundscheck:
-                for end in (place, builder.add(place, place.type(3))):
-                    cgutils.do_boundscheck(context, builder, end, source.nitems)
-            at = builder.bitcast(builder.gep(source.data, [place]), _FOUR.as_pointer())
-            fours.append(builder.load(at, align=4))
+            at = emit_address(context, builder, values, args[0], place, place.type(4))
+            fours.append(builder.load(builder.bitcast(at, _FOUR.as_pointer()), align=4))
         a, b, c, d = (_joined(builder, fours[lane::4]) for lane in range(4))
         # Each four lanes of a to d now hold a 4 x 4 matrix, which is transposed where it lies.
         (a, b), (c, d) = _interleaved(builder, a, b, 1), _interleaved(builder, c, d, 1)

@@ -64,11 +64,8 @@ def decode(genomes: Genomes, units: Units | None = None) -> Networks:
 
 @kernel
 def _decode(genomes: Genomes, networks: Networks, values: Floats) -> None:
-    nodes, rows, alike = (
-        networks.links.shape[1],
-        scratch((LANES,), np.int64),
-        scratch((LANES,), np.int64),
-    )
+    nodes = networks.links.shape[1]
+    rows, alike = scratch((LANES,), np.int64), scratch((LANES,), np.int64)
     starts, stops = scratch((LANES, nodes), np.int64), scratch((LANES, nodes), np.int64)
     for first in range(0, networks.agents, LANES):
         weights, links = networks.weights[first // LANES], networks.links[first // LANES]

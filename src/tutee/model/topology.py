@@ -127,8 +127,9 @@ def draw(
     draws. Returns ``[place, draw]``, with `NOBODY` past a place's count, and throughout where all
     its neighbours' weights are zero.
     """
-    drawn = np.empty((len(counts), counts[counts.argmax()]), np.int64)
-    _draw(neighbours, (shares.astype(np.float64), np.empty(len(shares), int)), counts, key, drawn)
+    drawn = np.full((len(counts), counts[counts.argmax()]), NOBODY)
+    guide = np.empty(len(shares), np.int64)
+    _draw(neighbours, (shares.astype(np.float64), guide), counts, key, drawn)
     return drawn
 
 
@@ -157,8 +158,6 @@ def _draw(
     for place in range(len(counts)):
         first, stop = starts[neighbourhood_of[place]], starts[neighbourhood_of[place] + 1]
         total, own_key = sums[stop - 1], fork(key, place)
-        for turn in range(drawn.shape[1]):
-            drawn[place, turn] = NOBODY
         for turn in range(counts[place] * (total > 0)):
             lot = uniform(own_key, turn)
             found = guide[index(first + int(lot * (stop - first)))]

@@ -76,9 +76,7 @@ def assign_teachers(
         if peers:
             assignment.teacher_of[assignment.teachers] = NOBODY
         return assignment
-    lessons = lesson_counts(population, context)[0]
-    if peers or culture.peers or "culture.peers" in population.traits:
-        lessons = lessons * (_has_peers(population, context) == peers)
+    lessons = lesson_counts(population, context)[0] * (_has_peers(population, context) == peers)
     if culture.choice == "parent":
         return assign_to_parents(population.parents[:, 0], lessons)
     neighbours = context.phase.teaching or islands(size)
@@ -86,8 +84,9 @@ def assign_teachers(
 
 
 def _has_peers(population: Population, context: Context) -> NDArray[np.bool_]:
-    """Returns ``[agent]``: whether its teachers are peers."""
-    shares = values_of("culture.peers", population, context)
+    """Returns ``[agent]``, or one answer for all: whether its teachers are peers."""
+    if not (shares := values_of("culture.peers", population, context)).any():
+        return np.zeros(1, np.bool_)
     key = substream(context.key(Purpose.TIMETABLE), TimetableStream.PEERS)
     return uniforms(key, population.networks.agents) < shares
 
